@@ -1,0 +1,57 @@
+"""What the clusterer tells its callers. The dicts are plain JSON."""
+
+from typing import Literal, NamedTuple, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A dict key or column name. The columns of an array are named 0, 1, 2…
+FieldName: TypeAlias = str | int
+
+# `[low, high]` for a numeric field; the commonest values, first to last, for a text field.
+Usual: TypeAlias = list[float] | list[str]
+
+
+class Reason(TypedDict):
+    """One field that sets a record apart from its nearest cluster."""
+
+    field: FieldName
+    value: float | str
+    usual: Usual
+
+
+class Explanation(TypedDict):
+    """The nearest cluster, and the fields that lie outside it, strangest first."""
+
+    cluster: int
+    novelty: float
+    novel: bool
+    fields: list[Reason]
+
+
+class Observations(NamedTuple):
+    """The verdict on each record of a batch, as it arrived."""
+
+    cluster: NDArray[np.int64]
+    novelty: NDArray[np.float64]
+    novel: NDArray[np.bool_]
+    why: dict[int, list[Reason]]  # by row of the batch, for novel rows only
+
+
+class ClusterSummary(TypedDict):
+    """A live cluster in the user's units."""
+
+    id: int
+    size: int
+    center: dict[FieldName, float | str]
+    usual: dict[FieldName, Usual]
+    distinctive: list[FieldName]  # every field, first those that most set the cluster apart
+
+
+class Event(TypedDict):
+    """A change to the set of clusters."""
+
+    record: int  # how many records had been learnt
+    kind: Literal["birth", "merge", "retirement"]
+    cluster: int
+    other: int | None  # the cluster that a birth split off from, or that a merge went into
