@@ -1,0 +1,121 @@
+"""The batch of records that every connector hands to the pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+MAX_MESSAGE_BYTES = 16 << 20  # also of one line of a file
+MAX_MESSAGE_RECORDS = 100_000
+MAX_FIELDS = 1_024
+MAX_DEPTH = 16
+MAX_NAME_CHARS = 256
+MAX_TEXT_BYTES = 64 << 10
+
+# The `index` of a record that is a whole message or row.
+ALONE = -1
+
+
+class RejectReason(StrEnum):
+    """Why a record was set aside. The set is fixed, so it can label a metric."""
+
+    NULL = "null"
+    EMPTY = "empty"
+    NOT_UTF8 = "not_utf8"
+    NOT_JSON = "not_json"
+    NOT_AN_OBJECT = "not_an_object"
+    BAD_ARROW = "bad_arrow"
+    BAD_ROW = "bad_row"
+    TOO_LARGE = "too_large"
+    TOO_DEEP = "too_deep"
+    TOO_MANY_FIELDS = "too_many_fields"
+    NO_FEATURES = "no_features"
+    BAD_KEY = "bad_key"
+    TOO_MANY_KEYS = "too_many_keys"
+
+
+class Reject(NamedTuple):
+    """A record that was set aside. `position` and `part` are as in `Batch`."""
+
+    position: int
+    part: int
+    reason: RejectReason
+    detail: str
+    content: bytes | None = None  # its own bytes, if it is one of many in a JSON message
+
+
+class BadRecord(Exception):
+    """Raised by a decoder for one record, and turned into a `Reject` where its place is known."""
+
+    def __init__(self, reason: RejectReason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+    def at(self, position: int, part: int = ALONE, content: bytes | None = None) -> Reject:
+        return Reject(position, part, self.reason, str(self), content)
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a file says about its own fields."""
+
+    name: str
+    description: str  # how it is being read, for the user to check
+    fields: Sequence[str] = ()  # in order; empty if each record names its own
+    has_header: bool = True
+    label: str | None = None
+    counters: Sequence[str] = ()  # nameless columns that number the rows
+
+
+@dataclass
+class Batch:
+    """Records in order of arrival, and those among them that could not be read.
+
+    `frames` are consecutive runs of records: usually one, but records with few fields in common
+    are kept apart so that memory follows their size. A column is Float64, or String if any of its
+    values is not a number. `position` is each record's line in a file, or its message's place in
+    the list that was decoded. `part` is its place within a message of many records, or ALONE.
+    """
+
+    frames: list[pl.DataFrame]
+    position: NDArray[np.int64]
+    part: NDArray[np.int64]
+    rejects: list[Reject] = field(default_factory=list)
+    source: Source | None = None
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    def reject(self, bad: NDArray[np.bool_], reason: RejectReason, detail: str) -> "Batch":
+        """This batch with the records marked `bad` moved to the rejects."""
+        if not bad.any():
+            return self
+        places = zip(self.position[bad].tolist(), self.part[bad].tolist(), strict=True)
+        rejects = [*self.rejects, *(Reject(*place, reason, detail) for place in places)]
+        rejects.sort(key=lambda reject: (reject.position, reject.part))
+        ends = np.cumsum([frame.height for frame in self.frames])
+        masks = np.split(~bad, ends[:-1])
+        frames = [f.filter(keep) for f, keep in zip(self.frames, masks, strict=True) if keep.any()]
+        return Batch(frames, self.position[~bad], self.part[~bad], rejects, self.source)
+
+    def reject_long_text(self) -> "Batch":
+        """This batch without the records that hold a text past MAX_TEXT_BYTES."""
+        bad = np.zeros(len(self), dtype=np.bool_)
+        start = 0
+        for frame in self.frames:
+            for column in frame:
+                if column.dtype == pl.String and column.estimated_size() > MAX_TEXT_BYTES:
+                    too_long = (column.str.len_bytes() > MAX_TEXT_BYTES).fill_null(False)
+                    bad[start : start + frame.height] |= too_long.to_numpy()
+            start += frame.height
+        detail = f"a value is longer than {MAX_TEXT_BYTES:,} bytes"
+        return self.reject(bad, RejectReason.TOO_LARGE, detail)
+
+
+def plain_name(name: str) -> str:
+    """A field's name without the padding and letter case that differ between exports."""
+    return name.strip().casefold()

@@ -1,0 +1,136 @@
+"""One JSON record of any shape: parsing it, flattening it, and laying many out as columns."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import msgspec
+import polars as pl
+
+from streamclust_connectors.batch import (
+    MAX_DEPTH,
+    MAX_FIELDS,
+    MAX_NAME_CHARS,
+    BadRecord,
+    RejectReason,
+    plain_name,
+)
+
+Record: TypeAlias = dict[str, Any]
+
+_NESTED = frozenset({dict, list})
+_NUMERIC = frozenset({int, float, type(None)})
+_TEXT = frozenset({str, type(None)})
+_JSON_NAMES = {list: "an array", str: "a string", bool: "a boolean"}
+_TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
+
+# A frame may have this many cells for each value in it, before the next frame is begun.
+_MAX_SPARSENESS = 16
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def parse_json(content: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any]) -> Any:
+    """What `decoder` makes of `content`. Raises BadRecord."""
+    try:
+        return decoder.decode(content)
+    except RecursionError:
+        raise BadRecord(RejectReason.TOO_DEEP, _TOO_DEEP) from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        try:
+            str(content, "utf-8")
+        except UnicodeDecodeError as cause:
+            raise BadRecord(RejectReason.NOT_UTF8, f"byte {cause.start} is not UTF-8") from None
+        raise BadRecord(RejectReason.NOT_JSON, str(error)) from None
+
+
+def as_record(value: Any) -> Record:
+    """A JSON object with its nested values under dotted names. Raises BadRecord."""
+    if value is None:
+        raise BadRecord(RejectReason.NULL, "it is JSON's null")
+    if not isinstance(value, dict):
+        kind = _JSON_NAMES.get(type(value), "a number")
+        raise BadRecord(RejectReason.NOT_AN_OBJECT, f"it is {kind}, and a record is an object")
+    if _NESTED.isdisjoint(map(type, value.values())):
+        record = value
+    else:
+        record = {}
+        _flatten(value, "", 1, record)
+    check_names(record)
+    return record
+
+
+def check_names(names: Collection[str]) -> None:
+    """Raise BadRecord if a record's field names are too many or too long."""
+    if len(names) > MAX_FIELDS:
+        raise BadRecord(RejectReason.TOO_MANY_FIELDS, f"it has more than {MAX_FIELDS:,} fields")
+    if max(map(len, names), default=0) > MAX_NAME_CHARS:
+        detail = f"a field's name is longer than {MAX_NAME_CHARS} characters"
+        raise BadRecord(RejectReason.TOO_LARGE, detail)
+
+
+def _flatten(branch: Record | list[Any], prefix: str, depth: int, record: Record) -> None:
+    if depth > MAX_DEPTH:
+        raise BadRecord(RejectReason.TOO_DEEP, _TOO_DEEP)
+    for name, value in branch.items() if isinstance(branch, dict) else enumerate(branch):
+        path = f"{prefix}{name}"
+        if type(value) in _NESTED:
+            check_names([path])
+            _flatten(value, f"{path}.", depth + 1, record)
+        else:
+            record[path] = value
+            if len(record) > MAX_FIELDS:
+                check_names(record)
+
+
+def to_frames(records: Sequence[Record], text_fields: Collection[str]) -> list[pl.DataFrame]:
+    """Flat records as columns. Fields whose plain name is in `text_fields` are always text."""
+    return [
+        pl.DataFrame(
+            {
+                name: to_column([r.get(name) for r in run], plain_name(name) in text_fields)
+                for name in names
+            },
+            height=len(run),
+        )
+        for names, run in _dense_runs(records)
+    ]
+
+
+def _dense_runs(records: Sequence[Record]) -> Iterator[tuple[list[str], Sequence[Record]]]:
+    names: Record = {}
+    start = values = 0
+    for row, record in enumerate(records):
+        width = len(names) + len(record.keys() - names.keys())
+        values += len(record) + 1
+        if width * (row + 1 - start) > _MAX_SPARSENESS * values:
+            yield list(names), records[start:row]
+            names, start, values = {}, row, len(record) + 1
+        if width != len(names):
+            names.update(record)
+    if records:
+        yield list(names), records[start:]
+
+
+def to_column(values: Sequence[Any], as_text: bool) -> pl.Series:
+    """Float64 if every value is a number or missing, otherwise each value's JSON spelling."""
+    types = set(map(type, values))
+    if types <= _NUMERIC and not as_text:
+        try:
+            return pl.Series(values, dtype=pl.Float64)
+        except (OverflowError, TypeError):
+            pass  # an integer too long for a float
+    if not types <= _TEXT:
+        values = [v if type(v) in _TEXT else msgspec.json.encode(v).decode() for v in values]
+    return pl.Series(values, dtype=pl.String)
+
+
+def encode_records(frame: pl.DataFrame) -> list[bytes]:
+    """One JSON object for each row. Decoding them gives the same values again."""
+    columns = {column.name: _whole_as_integers(column) for column in frame}
+    return pl.DataFrame(columns).write_ndjson().encode().splitlines()
+
+
+def _whole_as_integers(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.Float64:
+        return column
+    whole = (column == column.floor()) & (column.abs() < _LARGEST_EXACT_INTEGER)
+    return column.cast(pl.Int64) if whole.all() else column

@@ -1,0 +1,5 @@
+"""Lets `python -m streamclust` stand for the `streamclust` command."""
+
+from streamclust.cli import main
+
+main()

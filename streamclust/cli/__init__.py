@@ -1,0 +1,36 @@
+"""The `streamclust` command. Each subcommand imports what it needs only once it runs."""
+
+import sys
+
+import typer
+
+from streamclust.cli.terminal import printable
+from streamclust_connectors.errors import ExpectedError
+
+app = typer.Typer(
+    name="streamclust",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _about() -> None:
+    """Says which known pattern each record of a stream is, or that it is new, and why."""
+
+
+def main() -> None:
+    """Run a command. A failure that the user can put right is one line, with no traceback."""
+    try:
+        app()
+    except ExpectedError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+
+
+def _fail(message: str, exit_code: int) -> None:
+    print(f"streamclust: {printable(message)}", file=sys.stderr)
+    sys.exit(exit_code)

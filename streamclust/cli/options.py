@@ -1,0 +1,50 @@
+"""Options that several commands share. Each defaults to None, which means "not given"."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Config = Annotated[
+    Path | None,
+    Option(metavar="FILE.toml", help="Settings. Flags and STREAMCLUST_* variables override them."),
+]
+Label = Annotated[
+    str | None,
+    Option(metavar="FIELD", help="The true class: scored against, and never a feature."),
+]
+Key = Annotated[str | None, Option(metavar="FIELD", help="The device or host of a record.")]
+Time = Annotated[str | None, Option(metavar="FIELD", help="The time of a record.")]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="FIELD", help="Keep a field out of the features. Repeatable.")
+]
+Feature = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD", help="Make a field a feature, whatever its name. Repeatable."),
+]
+MaxClusters = Annotated[
+    int | None, Option(metavar="N", help="The most clusters alive at once.  [default: 64]")
+]
+NovelRate = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="The share of a steady stream called novel.  [default: 0.001]"),
+]
+ModelPerKey = Annotated[
+    bool | None,
+    Option("--model-per-key/--one-model", help="Give each key a model of its own."),
+]
+
+Files = Annotated[
+    list[Path],
+    Argument(metavar="FILE...", help="CSV, TSV, ARFF or JSON Lines, gzipped or not, in order."),
+]
+Separator = Annotated[
+    str | None, Option(metavar="CHAR", help="What divides a table's cells.  [default: detected]")
+]
+Decimal = Annotated[
+    str | None, Option(metavar="CHAR", help="A table's decimal mark, . or ,  [default: detected]")
+]
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether a table names its columns.  [default: detected]"),
+]

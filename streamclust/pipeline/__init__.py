@@ -1,0 +1,18 @@
+"""From a batch of records to a result for each. Knows nothing of Kafka or files."""
+
+from streamclust.pipeline.keyed import ModelStore
+from streamclust.pipeline.pipeline import Pipeline
+from streamclust.pipeline.results import Results, encode_results
+from streamclust.pipeline.roles import Role, Roles
+from streamclust.pipeline.settings import SettingsError, StreamSettings
+
+__all__ = [
+    "ModelStore",
+    "Pipeline",
+    "Results",
+    "Role",
+    "Roles",
+    "SettingsError",
+    "StreamSettings",
+    "encode_results",
+]
