@@ -1,6 +1,6 @@
 """The batch of records that every connector hands to the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -68,6 +68,7 @@ class Source:
     fields: Sequence[str] = ()  # in order; empty if each record names its own
     has_header: bool = True
     label: str | None = None
+    times: Sequence[str] = ()
     counters: Sequence[str] = ()  # nameless columns that number the rows
 
 
@@ -90,6 +91,14 @@ class Batch:
     def __len__(self) -> int:
         return len(self.position)
 
+    def placed_frames(self) -> Iterator[tuple[int, pl.DataFrame]]:
+        """Each frame that has records, with the row of the batch at which it starts."""
+        start = 0
+        for frame in self.frames:
+            if frame.height:
+                yield start, frame
+            start += frame.height
+
     def reject(self, bad: NDArray[np.bool_], reason: RejectReason, detail: str) -> "Batch":
         """This batch with the records marked `bad` moved to the rejects."""
         if not bad.any():
@@ -105,13 +114,11 @@ class Batch:
     def reject_long_text(self) -> "Batch":
         """This batch without the records that hold a text past MAX_TEXT_BYTES."""
         bad = np.zeros(len(self), dtype=np.bool_)
-        start = 0
-        for frame in self.frames:
+        for start, frame in self.placed_frames():
             for column in frame:
                 if column.dtype == pl.String and column.estimated_size() > MAX_TEXT_BYTES:
                     too_long = (column.str.len_bytes() > MAX_TEXT_BYTES).fill_null(False)
                     bad[start : start + frame.height] |= too_long.to_numpy()
-            start += frame.height
         detail = f"a value is longer than {MAX_TEXT_BYTES:,} bytes"
         return self.reject(bad, RejectReason.TOO_LARGE, detail)
 
@@ -119,3 +126,8 @@ class Batch:
 def plain_name(name: str) -> str:
     """A field's name without the padding and letter case that differ between exports."""
     return name.strip().casefold()
+
+
+def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
+    """A frame that keeps its height even with no columns, as a run of empty records has."""
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)

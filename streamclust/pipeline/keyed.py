@@ -1,6 +1,13 @@
 """A model for each key, with the idle ones kept out of memory."""
 
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
 from typing import Protocol
+
+from streamclust.online import IBFsART
+from streamclust.storage import pack, unpack
+
+RESIDENT_MODELS = 10_000
 
 
 class ModelStore(Protocol):
@@ -9,3 +16,53 @@ class ModelStore(Protocol):
     def load(self, key: str) -> bytes | None: ...
 
     def save(self, key: str, model: bytes) -> None: ...
+
+
+class KeyedModels:
+    """Holds the `resident` models that were used last. The others wait in `store`."""
+
+    def __init__(self, create: Callable[[], IBFsART], store: ModelStore, resident: int) -> None:
+        self.store = store
+        self.n_keys = 0
+        self._create = create
+        self._capacity = resident
+        self._resident: OrderedDict[str, IBFsART] = OrderedDict()
+        self._changed: dict[str, None] = {}  # an ordered set
+
+    def surplus(self, keys: Sequence[str], max_keys: int) -> list[str]:
+        """Those of `keys`, taken in order, for which there is no room."""
+        absent = [key for key in keys if key not in self._resident]
+        room = max(max_keys - self.n_keys, 0)
+        if len(absent) <= room:
+            return []
+        return [key for key in absent if self.store.load(key) is None][room:]
+
+    def for_learning(self, key: str) -> IBFsART:
+        """The key's model, which is taken to change. Use it before asking for another."""
+        if key in self._resident:
+            self._resident.move_to_end(key)
+        else:
+            self._make_room()
+            stored = self.store.load(key)
+            self._resident[key] = IBFsART.restore(unpack(stored)) if stored else self._create()
+            self.n_keys += not stored
+        self._changed[key] = None
+        return self._resident[key]
+
+    def flush(self) -> list[str]:
+        """Save each model that has changed since it was last saved, and return their keys."""
+        keys = list(self._changed)
+        for key in keys:
+            self._save(key)
+        return keys
+
+    def _make_room(self) -> None:
+        while len(self._resident) >= self._capacity:
+            idlest = next(iter(self._resident))
+            if idlest in self._changed:
+                self._save(idlest)
+            del self._resident[idlest]
+
+    def _save(self, key: str) -> None:
+        self.store.save(key, pack(self._resident[key].snapshot()))
+        del self._changed[key]

@@ -5,78 +5,149 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from streamclust.online import IBFsART
-from streamclust.pipeline.keyed import ModelStore
+from streamclust.pipeline.keyed import RESIDENT_MODELS, KeyedModels, ModelStore
 from streamclust.pipeline.results import Results
 from streamclust.pipeline.roles import Role, Roles, has_value
+from streamclust.pipeline.saved import SavedPipeline, pack_models, unpack_models
 from streamclust.pipeline.settings import StreamSettings
 from streamclust.storage import Snapshot
 from streamclust_connectors.batch import Batch, RejectReason
 
+MAX_KEY_BYTES = 256
+
 
 class Pipeline:
-    """Clusters one ordered stream. Any split of it into batches gives the same results."""
+    """Clusters one ordered stream. Any split of it into batches gives the same results.
 
-    def __init__(self, settings: StreamSettings, store: ModelStore | None = None) -> None:
+    With `settings.model_per_key`, `model` stays empty: each key's own is in `keyed`, which holds
+    `resident` of them in memory and the rest in `store`.
+    """
+
+    def __init__(
+        self,
+        settings: StreamSettings,
+        store: ModelStore | None = None,
+        resident: int = RESIDENT_MODELS,
+    ) -> None:
         self.settings = settings
         self.roles = Roles(settings)
-        self.model = IBFsART(max_clusters=settings.max_clusters, novel_rate=settings.novel_rate)
+        self.model = self._new_model()
+        self.keyed: KeyedModels | None = None
+        if settings.model_per_key:
+            if store is None:
+                raise ValueError("a pipeline with a model for each key needs a store")
+            self.keyed = KeyedModels(self._new_model, store, resident)
 
     def process(self, batch: Batch, keys: Sequence[bytes | None] | None = None) -> Results:
-        """Judge each record, then learn it."""
+        """Judge each record, then learn it. `keys` has the Kafka key of each message."""
         if batch.source:
             self.roles.declare(batch.source)
-        features = [self._features(frame) for frame in batch.frames]
-        blank = np.concatenate([np.zeros(0, np.bool_), *map(_blank_rows, features)])
-        if blank.any():
+        if batch.frames:
+            blank = np.concatenate([_blank_rows(self._features(f), f.height) for f in batch.frames])
             batch = batch.reject(blank, RejectReason.NO_FEATURES, "no feature has a value")
-            features = [self._features(frame) for frame in batch.frames]
-        results = Results(
-            batch,
-            np.empty(len(batch), np.int64),
-            np.empty(len(batch)),
-            np.empty(len(batch), bool),
-            {},
-        )
-        start = 0
-        for frame in features:
-            seen = self.model.observe_many(frame)
-            rows = slice(start, start + frame.height)
-            results.cluster[rows], results.novelty[rows], results.novel[rows] = seen[:3]
-            results.why |= {start + row: why for row, why in seen.why.items()}
-            start += frame.height
+        if self.keyed:
+            return self._process_by_key(self.keyed, batch, keys)
+        results = Results.for_batch(batch)
+        for start, frame in batch.placed_frames():
+            seen = self.model.observe_many(pl.DataFrame(self._features(frame)))
+            results.record(np.arange(start, start + frame.height), seen)
         return results
 
     def flush(self) -> list[str]:
-        return []
+        """Save to the store each key's model that has changed, and return those keys."""
+        return self.keyed.flush() if self.keyed else []
 
-    def snapshot(self) -> Snapshot:
-        return {
-            "kind": "IBFsART",
-            "model": self.model.snapshot(),
-            "pipeline": {"roles": list(self.roles.known.items())},
-        }
+    def snapshot(self, keys: Sequence[str] | None = None) -> Snapshot:
+        """The state. The models of keys stay in the store, unless `keys` asks for them."""
+        n_keys = self.keyed.n_keys if self.keyed else 0
+        saved = SavedPipeline.of(self.settings, self.roles, n_keys).to_snapshot()
+        if not self.keyed:
+            return {"kind": "IBFsART", "model": self.model.snapshot(), "pipeline": saved}
+        snapshot: Snapshot = {"kind": "IBFsART for each key", "pipeline": saved}
+        if keys is not None:
+            self.flush()
+            snapshot["models"] = pack_models(keys, self.keyed.store)
+        return snapshot
 
     @classmethod
     def restore(
-        cls, snapshot: Snapshot, settings: StreamSettings, store: ModelStore | None = None
+        cls,
+        snapshot: Snapshot,
+        settings: StreamSettings,
+        store: ModelStore | None = None,
+        resident: int = RESIDENT_MODELS,
     ) -> Self:
-        pipeline = cls(settings, store)
-        pipeline.model = IBFsART.restore(snapshot["model"])
-        pipeline.roles = Roles(settings, {n: Role(r) for n, r in snapshot["pipeline"]["roles"]})
+        """Carry on from `snapshot`, or from a model saved on its own.
+
+        Raises StorageError if it is unsound, and SettingsError if it was made under other settings.
+        """
+        saved = SavedPipeline.from_snapshot(snapshot)
+        saved.check(settings)
+        pipeline = cls(settings, store, resident)
+        pipeline.roles = Roles(settings, dict(saved.roles))
+        if not pipeline.keyed:
+            pipeline.model = IBFsART.restore(snapshot.get("model", {}))
+            return pipeline
+        pipeline.keyed.n_keys = saved.n_keys
+        if "models" in snapshot:
+            unpack_models(snapshot["models"], pipeline.keyed.store)
         return pipeline
 
-    def _features(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def _new_model(self) -> IBFsART:
+        return IBFsART(max_clusters=self.settings.max_clusters, novel_rate=self.settings.novel_rate)
+
+    def _features(self, frame: pl.DataFrame) -> list[pl.Series]:
         roles = self.roles.assign(frame)
-        columns = {name: frame[name] for name, role in roles.items() if role == Role.FEATURE}
-        return pl.DataFrame(columns, height=frame.height)
+        return [frame[name] for name, role in roles.items() if role == Role.FEATURE]
+
+    def _process_by_key(
+        self, models: KeyedModels, batch: Batch, message_keys: Sequence[bytes | None] | None
+    ) -> Results:
+        batch, keys = self._with_usable_keys(models, batch, message_keys)
+        results = Results.for_batch(batch, keys)
+        for start, frame in batch.placed_frames():
+            columns = {column.name: column.to_numpy() for column in self._features(frame)}
+            for key, rows in _rows_by_key(keys.slice(start, frame.height)):
+                records = {name: column[rows] for name, column in columns.items()}
+                results.record(start + rows, models.for_learning(key).observe_many(records))
+        return results
+
+    def _with_usable_keys(
+        self, models: KeyedModels, batch: Batch, message_keys: Sequence[bytes | None] | None
+    ) -> tuple[Batch, pl.Series]:
+        if self.settings.key or message_keys is None:
+            keys = pl.concat([pl.Series(dtype=pl.String), *map(self.roles.keys, batch.frames)])
+        else:
+            texts = [key and key.decode(errors="backslashreplace") for key in message_keys]
+            keys = pl.Series([text or None for text in texts], dtype=pl.String)[batch.position]
+        usable = keys.str.len_bytes().is_between(1, MAX_KEY_BYTES).fill_null(False)
+        detail = f"with a model for each key, a record needs a key of 1 to {MAX_KEY_BYTES} bytes"
+        batch = batch.reject(~usable.to_numpy(), RejectReason.BAD_KEY, detail)
+        keys = keys.filter(usable)
+        limit = self.settings.max_keys
+        if surplus := models.surplus(keys.unique(maintain_order=True).to_list(), limit):
+            refused = keys.is_in(surplus)
+            detail = f"its key is new, and {limit:,} keys have a model already: raise max_keys"
+            batch = batch.reject(refused.to_numpy(), RejectReason.TOO_MANY_KEYS, detail)
+            keys = keys.filter(~refused)
+        return batch, keys
 
 
-def _blank_rows(features: pl.DataFrame) -> np.typing.NDArray[np.bool_]:
-    blank = np.ones(features.height, np.bool_)
-    for column in features:
-        blank &= ~has_value(column).to_numpy()
+def _rows_by_key(keys: pl.Series) -> list[tuple[str, NDArray[np.int64]]]:
+    rows: dict[str, list[int]] = {}
+    for row, key in enumerate(keys.to_list()):
+        rows.setdefault(key, []).append(row)
+    return [(key, np.array(its_rows)) for key, its_rows in rows.items()]
+
+
+def _blank_rows(features: list[pl.Series], height: int) -> NDArray[np.bool_]:
+    blank = np.ones(height, np.bool_)
+    # One full column settles it, and numbers are the quicker to check.
+    for column in sorted(features, key=lambda column: column.dtype == pl.String):
+        blank &= ~has_value(column)
         if not blank.any():
             break
     return blank

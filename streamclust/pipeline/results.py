@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamclust.online.reports import Observations, Reason
 from streamclust_connectors.batch import ALONE, Batch
-
-if TYPE_CHECKING:
-    from streamclust.online.reports import Reason
 
 
 @dataclass
@@ -23,8 +21,21 @@ class Results:
     cluster: NDArray[np.int64]
     novelty: NDArray[np.float64]
     novel: NDArray[np.bool_]
-    why: dict[int, list["Reason"]]  # by row, for novel rows only
+    why: dict[int, list[Reason]]  # by row, for novel rows only
     key: pl.Series | None = None  # whose model judged it, with a model for each key
+
+    @classmethod
+    def for_batch(cls, batch: Batch, key: pl.Series | None = None) -> Self:
+        """Room for the verdicts, which `record` fills in."""
+        size = len(batch)
+        return cls(batch, np.empty(size, np.int64), np.empty(size), np.empty(size, bool), {}, key)
+
+    def record(self, rows: NDArray[np.int64], seen: Observations) -> None:
+        self.cluster[rows] = seen.cluster
+        self.novelty[rows] = seen.novelty
+        self.novel[rows] = seen.novel
+        for row, reasons in seen.why.items():
+            self.why[int(rows[row])] = reasons
 
     def __len__(self) -> int:
         return len(self.cluster)

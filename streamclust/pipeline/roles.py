@@ -7,10 +7,12 @@ that order. None of these depends on where batches begin, so `run` and `replay` 
 import re
 from enum import StrEnum
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from streamclust.pipeline.settings import SettingsError, StreamSettings, flag
-from streamclust_connectors.batch import Source, plain_name
+from streamclust_connectors.batch import Source, frame_of, plain_name
 
 
 class Role(StrEnum):
@@ -57,6 +59,7 @@ class Roles:
         self._settings = settings
         self._named = {plain_name(name): Role(role) for role, name in settings.named_fields()}
         self._declared: dict[str, Role] = {}
+        self._columns: set[str] = set()
         for name, role in self.known.items():
             if (wanted := self._named.get(plain_name(name), role)) != role:
                 raise SettingsError(
@@ -70,7 +73,7 @@ class Roles:
 
     def unmatched(self) -> list[tuple[str, str]]:
         """The settings, with their values, that name a field which no record has had."""
-        seen = set(map(plain_name, self.known))
+        seen = set(map(plain_name, self._columns.union(self.known)))
         return [(role, name) for name, role in self._named.items() if name not in seen]
 
     def declare(self, source: Source) -> None:
@@ -78,20 +81,22 @@ class Roles:
         for position, name in enumerate(source.fields, start=1):
             if not source.has_header and str(position) in self._named:
                 self._named[plain_name(name)] = self._named.pop(str(position))
+        self._columns.update(source.fields)
         self._declared |= dict.fromkeys(source.counters, Role.IGNORE)
+        self._declared |= dict.fromkeys(source.times, Role.TIME)
         if source.label:
             self._declared[source.label] = Role.LABEL
 
     def assign(self, frame: pl.DataFrame) -> dict[str, Role]:
         """The role of each field of `frame`, apart from new ones that have no value yet."""
         arrivals = []
-        for place, name in enumerate(frame.columns):
-            if name not in self.known and (rows := has_value(frame[name]).arg_true()).len():
-                arrivals.append((rows[0], place, name))
+        for name in frame.columns:
+            if name not in self.known and (filled := has_value(frame[name])).any():
+                arrivals.append((int(filled.argmax()), name))
         if len(self.known) + len(arrivals) > MAX_REMEMBERED:
-            arrivals.sort(key=lambda arrival: (arrival[0], arrival[2]))
+            arrivals.sort()
         passing = {}
-        for row, _, name in arrivals:
+        for row, name in arrivals:
             if len(self.known) < MAX_REMEMBERED:
                 self.known[name] = self._choose(name, frame[name][row])
             else:
@@ -127,8 +132,8 @@ class Roles:
             if role in (Role.FEATURE, Role.KEY) or unaided[name] != Role.FEATURE:
                 columns[name] = frame[name]
         if label in roles and label not in columns:
-            columns["label"] = frame[label]
-        return pl.DataFrame(columns, height=frame.height)
+            columns["class" if "label" in columns else "label"] = frame[label]
+        return frame_of(columns, frame.height)
 
     def _choose(self, name: str, first_value: object) -> Role:
         if role := self._named.get(plain_name(name)) or self._declared.get(name):
@@ -143,11 +148,12 @@ class Roles:
         return Role.TIME if is_date or _TIME.fullmatch(words) else Role.FEATURE
 
 
-def has_value(column: pl.Series) -> pl.Series:
+def has_value(column: pl.Series) -> NDArray[np.bool_]:
     """Whether each cell holds anything. NaN and infinity, which JSON cannot carry, do not count."""
     if column.dtype == pl.String:
-        return ~column.str.contains(r"(?i)^([+-]?(nan|inf|infinity))?$").fill_null(True)
-    return column.is_finite().fill_null(False)
+        is_blank = column.str.contains(r"(?i)^([+-]?(nan|inf|infinity))?$").fill_null(True)
+        return ~is_blank.to_numpy()
+    return np.isfinite(column.to_numpy())
 
 
 def _snake_case(name: str) -> str:

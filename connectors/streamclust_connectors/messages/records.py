@@ -12,6 +12,7 @@ from streamclust_connectors.batch import (
     MAX_NAME_CHARS,
     BadRecord,
     RejectReason,
+    frame_of,
     plain_name,
 )
 
@@ -84,12 +85,12 @@ def _flatten(branch: Record | list[Any], prefix: str, depth: int, record: Record
 def to_frames(records: Sequence[Record], text_fields: Collection[str]) -> list[pl.DataFrame]:
     """Flat records as columns. Fields whose plain name is in `text_fields` are always text."""
     return [
-        pl.DataFrame(
+        frame_of(
             {
                 name: to_column([r.get(name) for r in run], plain_name(name) in text_fields)
                 for name in names
             },
-            height=len(run),
+            len(run),
         )
         for names, run in _dense_runs(records)
     ]
@@ -126,7 +127,7 @@ def to_column(values: Sequence[Any], as_text: bool) -> pl.Series:
 def encode_records(frame: pl.DataFrame) -> list[bytes]:
     """One JSON object for each row. Decoding them gives the same values again."""
     columns = {column.name: _whole_as_integers(column) for column in frame}
-    return pl.DataFrame(columns).write_ndjson().encode().splitlines()
+    return frame_of(columns, frame.height).write_ndjson().encode().splitlines()
 
 
 def _whole_as_integers(column: pl.Series) -> pl.Series:

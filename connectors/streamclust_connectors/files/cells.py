@@ -1,0 +1,77 @@
+"""The text of a table's cells as numbers, however a spreadsheet spelt them."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+_BLANKS = ["", "?", "-", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "null", "NULL", r"\N"]
+_SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"]
+MISSING = (*_BLANKS, *_SPREADSHEET_ERRORS)
+
+# These patterns are read both by `re` and by polars.
+_GAP = "[ \u00a0\u202f'\u2019]"
+_EXPONENT = "([eE][+-]?[0-9]+)?"
+_SIGNS = "[+\u2212-]?[$€£¥]? ?-?"
+_UNIT = "[ \u00a0\u202f]?[%$€£¥]?"
+
+
+def _spelling(decimal: str, thousands: str) -> str:
+    # At most three groups, since four are an IP address.
+    grouped = f"[1-9][0-9]{{0,2}}(([{thousands}][0-9]{{3}}){{1,2}}|({_GAP}[0-9]{{3}})+)"
+    long_grouped = f"[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}})+[{decimal}][0-9]+"
+    number = f"({grouped}|[0-9]+)([{decimal}][0-9]*)?|[{decimal}][0-9]+|{long_grouped}"
+    if thousands == ",":
+        number += "|[1-9][0-9]{0,2}(,[0-9]{3})+"
+    return f"^{_SIGNS}({number}){_EXPONENT}{_UNIT}$"
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_WITH_POINT, _WITH_COMMA = map(re.compile, _SPELLINGS.values())
+
+
+class AmbiguousNumber(ValueError):
+    """A cell such as 1,234 in a table that nowhere shows which decimal mark it uses."""
+
+    def __init__(self, row: int, cell: str) -> None:
+        super().__init__(
+            f"{cell!r} may have a decimal comma or a thousands comma: "
+            "pass --decimal , or --decimal ."
+        )
+        self.row = row
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return bool(_WITH_POINT.match(cell) or _WITH_COMMA.match(cell))
+
+
+def find_decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark of most of the cells that are a number under one mark only, if there are any."""
+    points = commas = 0
+    for cell in cells:
+        points += bool(_WITH_POINT.match(cell))
+        commas += bool(_WITH_COMMA.match(cell))
+    if points == commas:
+        return None
+    return "." if points > commas else ","
+
+
+def read_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Float64 if every cell is a number or null. Otherwise text, with its numbers spelt plainly."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if decimal != "," and numbers.null_count() == cells.null_count():
+        return numbers
+    if not cells.str.contains(r"^[^\pL]*\d").any():
+        return cells
+    normal = cells.str.normalize("NFKC")
+    point, comma = (normal.str.contains(spelling) for spelling in _SPELLINGS.values())
+    if decimal is None:
+        for row in (point & comma & normal.str.contains(",")).arg_true().head(1):
+            raise AmbiguousNumber(row, cells[row])
+    comma = comma if decimal == "," else comma & ~point
+    with_point = normal.str.replace_many([".", ","], ["", "."]).zip_with(comma, normal)
+    plain = with_point.str.replace_many(["\u2212", "%"], ["-", "e-2"])
+    plain = plain.str.replace_all("[^0-9.eE+-]", "").zip_with(point | comma, cells)
+    numbers = plain.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == cells.null_count() else plain

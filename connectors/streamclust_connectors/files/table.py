@@ -1,0 +1,176 @@
+"""Reads the rows of a CSV, TSV or ARFF table as batches."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from streamclust_connectors.batch import ALONE, BadRecord, Batch, Reject, RejectReason, plain_name
+from streamclust_connectors.errors import InputError
+from streamclust_connectors.files.cells import (
+    AmbiguousNumber,
+    find_decimal_mark,
+    read_numbers,
+)
+from streamclust_connectors.files.layout import Layout
+from streamclust_connectors.files.rows import UNFINISHED, Row
+from streamclust_connectors.files.text import UNDECODED, Chunk
+
+_TOTALS = re.compile(r"\W*((grand )?totals?|sum)\W*(?![\w -])", re.IGNORECASE)
+_DECIMAL_SAMPLE_ROWS = 1_000
+
+
+class TableReader:
+    """A regular chunk is parsed by polars. Any other is split row by row, to place its faults."""
+
+    def __init__(self, layout: Layout, text_fields: Collection[str]) -> None:
+        self._layout = layout
+        self._names = layout.source.fields
+        self._decimal = layout.decimal
+        self._as_text = {
+            name
+            for position, name in enumerate(self._names, start=1)
+            if plain_name(name) in text_fields
+            or (str(position) in text_fields and not layout.source.has_header)
+        }
+        self._numeric = {self._names[place] for place in layout.numeric} - self._as_text
+        self._unfinished: Chunk | None = None
+
+    def read(self, chunks: Iterable[Chunk]) -> Iterator[Batch]:
+        """One batch for each chunk."""
+        for chunk in chunks:
+            if start := self._unfinished:
+                chunk = Chunk(start.first_line, start.text + chunk.text, chunk.is_last)
+                self._unfinished = None
+            chunk, totals = self._without_totals(chunk)
+            batch = self._read_regular(chunk)
+            if batch is None:
+                batch = self._read_row_by_row(chunk)
+            batch.rejects += totals
+            yield batch.reject_long_text()
+
+    def _without_totals(self, chunk: Chunk) -> tuple[Chunk, list[Reject]]:
+        if chunk.is_last and not self._layout.is_declared:
+            above, newline, last = chunk.text.rstrip(f"\n {self._layout.separator}").rpartition(
+                "\n"
+            )
+            if (word := _TOTALS.match(last)) and word[1] not in above and newline:
+                line = chunk.first_line + above.count("\n") + 1
+                totals = _bad_row("it is a row of totals").at(line)
+                return chunk._replace(text=above + newline), [totals]
+        return chunk, []
+
+    def _read_regular(self, chunk: Chunk) -> Batch | None:
+        """None unless each line is one row of the full width, free of quotes and comments."""
+        separator, text = self._layout.separator, chunk.text
+        marks = "\"'%{" if self._layout.is_declared else '"'
+        if separator == " " or not separator.isascii() or any(mark in text for mark in marks):
+            return None
+        if not text.isascii() and UNDECODED.search(text):
+            return None
+        # The added line keeps polars from taking the text for compressed data.
+        content = f"\n{text}".encode()
+        frame = self._parse(content, self._numeric) if self._decimal != "," else None
+        if frame is None:
+            frame = self._parse(content, ())
+        # polars refuses a long row but pads a short one, which then shows in the count.
+        separators = np.count_nonzero(np.frombuffer(content, np.uint8) == ord(separator))
+        if frame is None or separators != frame.height * (len(self._names) - 1):
+            return None
+        lines = np.arange(chunk.first_line, chunk.first_line + frame.height)
+        return self._to_batch(frame, lines, [])
+
+    def _parse(self, content: bytes, numeric: Collection[str]) -> pl.DataFrame | None:
+        try:
+            return pl.read_csv(
+                content,
+                has_header=False,
+                skip_lines=1,
+                separator=self._layout.separator,
+                quote_char=None,
+                schema={name: pl.Float64 if name in numeric else pl.String for name in self._names},
+            )
+        except pl.exceptions.PolarsError:
+            return None
+
+    def _read_row_by_row(self, chunk: Chunk) -> Batch:
+        rows, lines, rejects = [], [], []
+        width = len(self._names)
+        has_undecoded = UNDECODED.search(chunk.text)
+        for row in self._layout.split(chunk):
+            if row.fault == UNFINISHED and not chunk.is_last:
+                self._unfinished = chunk.from_line(row.line)
+                break
+            try:
+                if has_undecoded and any(map(UNDECODED.search, row.cells)):
+                    raise BadRecord(RejectReason.NOT_UTF8, "it is not UTF-8 text")
+                if len(row.cells) == width or self._fit_to_width(row):
+                    rows.append(row.cells)
+                    lines.append(row.line)
+            except BadRecord as bad:
+                rejects.append(bad.at(row.line))
+        frame = pl.DataFrame(rows, dict.fromkeys(self._names, pl.String), orient="row")
+        return self._to_batch(frame, np.array(lines, np.int64), rejects)
+
+    def _fit_to_width(self, row: Row) -> bool:
+        """Drop empty cells past the last column. False for an empty row. Raises BadRecord."""
+        width = len(self._names)
+        if row.fault:
+            raise _bad_row(row.fault)
+        if not any(map(str.strip, row.cells)):
+            return False
+        if len(row.cells) < width or any(map(str.strip, row.cells[width:])):
+            raise _bad_row(f"the table has {width} columns, and this row has {len(row.cells)}")
+        del row.cells[width:]
+        return True
+
+    def _to_batch(self, frame: pl.DataFrame, lines: np.ndarray, rejects: list[Reject]) -> Batch:
+        columns = {column.name: _stripped(column) for column in frame}
+        if all(column.has_nulls() for column in columns.values()):
+            filled = np.logical_or.reduce([c.is_not_null().to_numpy() for c in columns.values()])
+            columns, lines = {n: c.filter(filled) for n, c in columns.items()}, lines[filled]
+        cells = {
+            name: column.replace(self._layout.missing, None)
+            for name, column in columns.items()
+            if column.dtype == pl.String and name not in self._as_text
+        }
+        if self._decimal is None:
+            marked = (c.filter(c.str.contains(r"^[^:]*\d[.,]\d[^:]*$")) for c in cells.values())
+            sample = (column.head(_DECIMAL_SAMPLE_ROWS) for column in marked)
+            self._decimal = find_decimal_mark(chain.from_iterable(sample))
+        try:
+            columns |= {name: read_numbers(column, self._decimal) for name, column in cells.items()}
+        except AmbiguousNumber as error:
+            name = self._layout.source.name
+            raise InputError(f"{name}, line {lines[error.row]}: {error}") from None
+        frame = pl.DataFrame(columns)
+        batch = Batch([frame], lines, np.full(len(lines), ALONE), rejects, self._layout.source)
+        return self._reject_rows_of_text(batch)
+
+    def _reject_rows_of_text(self, batch: Batch) -> Batch:
+        """Set aside rows of units and repeated headers, and text that the file declared numeric."""
+        columns = [batch.frames[0][name] for name in self._numeric]
+        texts = [
+            (column.is_not_null() & column.cast(pl.Float64, strict=False).is_null()).to_numpy()
+            for column in columns
+            if column.dtype == pl.String
+        ]
+        if not texts:
+            return batch
+        if self._layout.is_declared:
+            detail = "an attribute declared numeric holds text"
+            return batch.reject(np.logical_or.reduce(texts), RejectReason.BAD_ROW, detail)
+        nulls = sum(column.is_null().to_numpy().astype(np.int64) for column in columns)
+        no_number = (sum(texts) + nulls == len(columns)) & np.logical_or.reduce(texts)
+        detail = "it has text in place of all its numbers, as a header or a row of units has"
+        return batch.reject(no_number, RejectReason.BAD_ROW, detail)
+
+
+def _stripped(column: pl.Series) -> pl.Series:
+    return column.str.strip_chars().replace("", None) if column.dtype == pl.String else column
+
+
+def _bad_row(detail: str) -> BadRecord:
+    return BadRecord(RejectReason.BAD_ROW, detail)

@@ -1,0 +1,89 @@
+"""What a pipeline stores beside its models, and whether new settings can carry on from it."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
+
+import msgspec
+import numpy as np
+
+from streamclust.online import IBFsART
+from streamclust.pipeline.keyed import ModelStore
+from streamclust.pipeline.roles import Role, Roles
+from streamclust.pipeline.settings import SettingsError, StreamSettings, flag
+from streamclust.storage import Snapshot, StorageError
+from streamclust_connectors.batch import plain_name
+
+_FIXED = ("max_clusters", "novel_rate", "model_per_key")
+
+
+class SavedPipeline(msgspec.Struct):
+    """The settings that shaped the models, and the role of each field in order of appearance."""
+
+    max_clusters: int
+    novel_rate: float
+    model_per_key: bool = False
+    key: str | None = None
+    roles: list[tuple[str, Role]] = []
+    n_keys: Annotated[int, msgspec.Meta(ge=0)] = 0
+
+    @classmethod
+    def of(cls, settings: StreamSettings, roles: Roles, n_keys: int) -> Self:
+        fixed = {name: getattr(settings, name) for name in _FIXED}
+        return cls(**fixed, key=settings.key, roles=list(roles.known.items()), n_keys=n_keys)
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Snapshot) -> Self:
+        """Raises StorageError. For a model saved on its own, its fields are the features."""
+        if "pipeline" in snapshot:
+            try:
+                return msgspec.convert(snapshot["pipeline"], cls)
+            except msgspec.ValidationError as error:
+                raise StorageError(f"its field roles or settings are malformed: {error}") from None
+        if snapshot.get("kind") != "IBFsART":
+            raise StorageError("it does not hold a clusterer")
+        model = IBFsART.restore(snapshot.get("model", {}))
+        roles = [(str(name), Role.FEATURE) for name in model.fields]
+        return cls(model.max_clusters, model.novel_rate, roles=roles)
+
+    def to_snapshot(self) -> Snapshot:
+        snapshot: Snapshot = msgspec.to_builtins(self)
+        return snapshot
+
+    def fill_in(self, settings: StreamSettings) -> StreamSettings:
+        """`settings`, with the saved value of each one that the user left unset."""
+        unset = {*_FIXED, "key"} - settings.model_fields_set
+        return settings.model_copy(update={name: getattr(self, name) for name in unset})
+
+    def check(self, settings: StreamSettings) -> None:
+        """Raise SettingsError if the models were made under other settings."""
+        changed = [name for name in _FIXED if getattr(self, name) != getattr(settings, name)]
+        if self.model_per_key and plain_name(self.key or "") != plain_name(settings.key or ""):
+            changed.append("key")
+        for name in changed:
+            raise SettingsError(
+                f"{flag(name)} is {getattr(settings, name)}, but the saved state was made with "
+                f"{getattr(self, name)}: keep that value, or start without the state"
+            )
+
+
+def pack_models(keys: Sequence[str], store: ModelStore) -> Snapshot:
+    """The stored models of `keys`, end to end in one array."""
+    content, sizes = bytearray(), {}
+    for key in keys:
+        if model := store.load(key):
+            content += model
+            sizes[key] = len(model)
+    return {"sizes": list(sizes.items()), "content": np.frombuffer(content, np.uint8)}
+
+
+def unpack_models(models: Any, store: ModelStore) -> None:
+    """Put what `pack_models` made into a store. Raises StorageError."""
+    try:
+        sizes = msgspec.convert(models["sizes"], list[tuple[str, int]])
+        content = memoryview(models["content"])
+    except (msgspec.ValidationError, KeyError, TypeError) as error:
+        raise StorageError(f"its list of keys is malformed: {error}") from None
+    start = 0
+    for key, size in sizes:
+        store.save(key, bytes(content[start : start + size]))
+        start += size
