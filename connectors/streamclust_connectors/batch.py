@@ -1,6 +1,6 @@
 """The batch of records that every connector hands to the pipeline."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -121,6 +121,22 @@ class Batch:
                     bad[start : start + frame.height] |= too_long.to_numpy()
         detail = f"a value is longer than {MAX_TEXT_BYTES:,} bytes"
         return self.reject(bad, RejectReason.TOO_LARGE, detail)
+
+
+def check_names(names: Collection[str]) -> None:
+    """Raise BadRecord if a record's field names are too many or too long."""
+    if len(names) > MAX_FIELDS:
+        raise BadRecord(RejectReason.TOO_MANY_FIELDS, f"it has more than {MAX_FIELDS:,} fields")
+    if max(map(len, names), default=0) > MAX_NAME_CHARS:
+        detail = f"a field's name is longer than {MAX_NAME_CHARS} characters"
+        raise BadRecord(RejectReason.TOO_LARGE, detail)
+
+
+def check_count(records: int) -> None:
+    """Raise BadRecord if one message holds too many records."""
+    if records > MAX_MESSAGE_RECORDS:
+        detail = f"it holds more than {MAX_MESSAGE_RECORDS:,} records"
+        raise BadRecord(RejectReason.TOO_LARGE, detail)
 
 
 def plain_name(name: str) -> str:

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from streamclust.cli import demo, replay
 from streamclust.cli.terminal import printable
 from streamclust_connectors.errors import ExpectedError
 
@@ -19,6 +20,10 @@ app = typer.Typer(
 @app.callback()
 def _about() -> None:
     """Says which known pattern each record of a stream is, or that it is new, and why."""
+
+
+app.command()(demo.demo)
+app.command(epilog=replay.EXAMPLES)(replay.replay)
 
 
 def main() -> None:

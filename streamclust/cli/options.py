@@ -33,6 +33,9 @@ ModelPerKey = Annotated[
     bool | None,
     Option("--model-per-key/--one-model", help="Give each key a model of its own."),
 ]
+MaxKeys = Annotated[
+    int | None, Option(metavar="N", help="The most keys that get a model.  [default: 100000]")
+]
 
 Files = Annotated[
     list[Path],

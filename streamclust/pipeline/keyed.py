@@ -1,10 +1,11 @@
 """A model for each key, with the idle ones kept out of memory."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 from streamclust.online import IBFsART
+from streamclust.online.reports import Observations
 from streamclust.storage import pack, unpack
 
 RESIDENT_MODELS = 10_000
@@ -24,6 +25,8 @@ class KeyedModels:
     def __init__(self, create: Callable[[], IBFsART], store: ModelStore, resident: int) -> None:
         self.store = store
         self.n_keys = 0
+        self.n_clusters = 0
+        self.event_counts = {"birth": 0, "merge": 0, "retirement": 0}
         self._create = create
         self._capacity = resident
         self._resident: OrderedDict[str, IBFsART] = OrderedDict()
@@ -37,17 +40,29 @@ class KeyedModels:
             return []
         return [key for key in absent if self.store.load(key) is None][room:]
 
-    def for_learning(self, key: str) -> IBFsART:
-        """The key's model, which is taken to change. Use it before asking for another."""
-        if key in self._resident:
-            self._resident.move_to_end(key)
-        else:
+    def observe(self, key: str, records: Mapping[str, Any]) -> Observations:
+        """Have the key's model judge and learn some records, given as columns."""
+        model = self._resident.get(key)
+        if model is None:
             self._make_room()
-            stored = self.store.load(key)
-            self._resident[key] = IBFsART.restore(unpack(stored)) if stored else self._create()
-            self.n_keys += not stored
+            model = self._resident[key] = self.read(key)
+            self.n_keys += not model.n_records
+        else:
+            self._resident.move_to_end(key)
         self._changed[key] = None
-        return self._resident[key]
+        clusters, events = model.n_clusters, dict(model.event_counts)
+        seen = model.observe_many(records)
+        self.n_clusters += model.n_clusters - clusters
+        for kind, count in model.event_counts.items():
+            self.event_counts[kind] += count - events[kind]
+        return seen
+
+    def read(self, key: str) -> IBFsART:
+        """The key's model, to look at. It does not come back into memory to stay."""
+        if key in self._resident:
+            return self._resident[key]
+        stored = self.store.load(key)
+        return IBFsART.restore(unpack(stored)) if stored else self._create()
 
     def flush(self) -> list[str]:
         """Save each model that has changed since it was last saved, and return their keys."""

@@ -1,6 +1,6 @@
 """The way of a batch: fields to features, features to the clusterer, verdicts to results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -52,9 +52,24 @@ class Pipeline:
             return self._process_by_key(self.keyed, batch, keys)
         results = Results.for_batch(batch)
         for start, frame in batch.placed_frames():
-            seen = self.model.observe_many(pl.DataFrame(self._features(frame)))
+            results.features.append(pl.DataFrame(self._features(frame)))
+            seen = self.model.observe_many(results.features[-1])
             results.record(np.arange(start, start + frame.height), seen)
         return results
+
+    @property
+    def n_clusters(self) -> int:
+        """The live clusters, of all keys together."""
+        return (self.keyed or self.model).n_clusters
+
+    @property
+    def event_counts(self) -> Mapping[str, int]:
+        """Births, merges and retirements so far, of all keys together."""
+        return (self.keyed or self.model).event_counts
+
+    def record_keys(self, batch: Batch) -> pl.Series:
+        """The value of each record's key field, as text; null where it has none."""
+        return pl.concat([pl.Series(dtype=pl.String), *map(self.roles.keys, batch.frames)])
 
     def flush(self) -> list[str]:
         """Save to the store each key's model that has changed, and return those keys."""
@@ -62,8 +77,7 @@ class Pipeline:
 
     def snapshot(self, keys: Sequence[str] | None = None) -> Snapshot:
         """The state. The models of keys stay in the store, unless `keys` asks for them."""
-        n_keys = self.keyed.n_keys if self.keyed else 0
-        saved = SavedPipeline.of(self.settings, self.roles, n_keys).to_snapshot()
+        saved = SavedPipeline.of(self.settings, self.roles, self.keyed).to_snapshot()
         if not self.keyed:
             return {"kind": "IBFsART", "model": self.model.snapshot(), "pipeline": saved}
         snapshot: Snapshot = {"kind": "IBFsART for each key", "pipeline": saved}
@@ -91,7 +105,8 @@ class Pipeline:
         if not pipeline.keyed:
             pipeline.model = IBFsART.restore(snapshot.get("model", {}))
             return pipeline
-        pipeline.keyed.n_keys = saved.n_keys
+        pipeline.keyed.n_keys, pipeline.keyed.n_clusters = saved.n_keys, saved.n_clusters
+        pipeline.keyed.event_counts |= saved.event_counts
         if "models" in snapshot:
             unpack_models(snapshot["models"], pipeline.keyed.store)
         return pipeline
@@ -109,17 +124,18 @@ class Pipeline:
         batch, keys = self._with_usable_keys(models, batch, message_keys)
         results = Results.for_batch(batch, keys)
         for start, frame in batch.placed_frames():
-            columns = {column.name: column.to_numpy() for column in self._features(frame)}
+            results.features.append(pl.DataFrame(self._features(frame)))
+            columns = {column.name: column.to_numpy() for column in results.features[-1]}
             for key, rows in _rows_by_key(keys.slice(start, frame.height)):
                 records = {name: column[rows] for name, column in columns.items()}
-                results.record(start + rows, models.for_learning(key).observe_many(records))
+                results.record(start + rows, models.observe(key, records))
         return results
 
     def _with_usable_keys(
         self, models: KeyedModels, batch: Batch, message_keys: Sequence[bytes | None] | None
     ) -> tuple[Batch, pl.Series]:
         if self.settings.key or message_keys is None:
-            keys = pl.concat([pl.Series(dtype=pl.String), *map(self.roles.keys, batch.frames)])
+            keys = self.record_keys(batch)
         else:
             texts = [key and key.decode(errors="backslashreplace") for key in message_keys]
             keys = pl.Series([text or None for text in texts], dtype=pl.String)[batch.position]

@@ -22,13 +22,16 @@ class Results:
     novelty: NDArray[np.float64]
     novel: NDArray[np.bool_]
     why: dict[int, list[Reason]]  # by row, for novel rows only
+    features: list[pl.DataFrame]  # what the model was given, for each of the frames with records
     key: pl.Series | None = None  # whose model judged it, with a model for each key
 
     @classmethod
     def for_batch(cls, batch: Batch, key: pl.Series | None = None) -> Self:
         """Room for the verdicts, which `record` fills in."""
         size = len(batch)
-        return cls(batch, np.empty(size, np.int64), np.empty(size), np.empty(size, bool), {}, key)
+        return cls(
+            batch, np.empty(size, np.int64), np.empty(size), np.empty(size, bool), {}, [], key
+        )
 
     def record(self, rows: NDArray[np.int64], seen: Observations) -> None:
         self.cluster[rows] = seen.cluster

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from streamclust.online import IBFsART
-from streamclust.pipeline.keyed import ModelStore
+from streamclust.pipeline.keyed import KeyedModels, ModelStore
 from streamclust.pipeline.roles import Role, Roles
 from streamclust.pipeline.settings import SettingsError, StreamSettings, flag
 from streamclust.storage import Snapshot, StorageError
@@ -25,11 +25,17 @@ class SavedPipeline(msgspec.Struct):
     key: str | None = None
     roles: list[tuple[str, Role]] = []
     n_keys: Annotated[int, msgspec.Meta(ge=0)] = 0
+    n_clusters: Annotated[int, msgspec.Meta(ge=0)] = 0  # of all keys together
+    event_counts: dict[str, int] = {}
 
     @classmethod
-    def of(cls, settings: StreamSettings, roles: Roles, n_keys: int) -> Self:
+    def of(cls, settings: StreamSettings, roles: Roles, keyed: KeyedModels | None) -> Self:
         fixed = {name: getattr(settings, name) for name in _FIXED}
-        return cls(**fixed, key=settings.key, roles=list(roles.known.items()), n_keys=n_keys)
+        saved = cls(**fixed, key=settings.key, roles=list(roles.known.items()))
+        if keyed:
+            saved.n_keys, saved.n_clusters = keyed.n_keys, keyed.n_clusters
+            saved.event_counts = keyed.event_counts
+        return saved
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> Self:

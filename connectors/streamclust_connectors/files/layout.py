@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
 
-from streamclust_connectors.batch import BadRecord, Source, plain_name
+from streamclust_connectors.batch import BadRecord, Source, check_names, plain_name
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.cells import MISSING, find_decimal_mark, is_number
 from streamclust_connectors.files.kdd import kdd_names
 from streamclust_connectors.files.rows import Row, split_rows
 from streamclust_connectors.files.text import UNDECODED, Chunk
-from streamclust_connectors.messages.records import check_names
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _SAMPLE_LINES = 120

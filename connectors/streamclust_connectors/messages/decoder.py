@@ -1,5 +1,6 @@
 """Decodes a list of messages, each holding one record or many, into one batch."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, cast
@@ -16,8 +17,10 @@ from streamclust_connectors.batch import (
     Batch,
     Reject,
     RejectReason,
+    check_count,
     plain_name,
 )
+from streamclust_connectors.messages import arrow
 from streamclust_connectors.messages.records import as_record, parse_json, to_frames
 from streamclust_connectors.messages.shape import MISMATCH, Shape
 
@@ -26,21 +29,36 @@ _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 
 
 class _Collector:
-    """The records of a batch in order, each as a dict or a row of the current shape."""
+    """The records of a batch, in order."""
 
     def __init__(self) -> None:
-        self.rows: list[Any] = []
+        self.frames: list[pl.DataFrame] = []
+        self.rows: list[Any] = []  # those after `frames`: each a dict, or a row of the shape
         self.has_dicts = False
         self.rejects: list[Reject] = []
-        self.runs: list[tuple[int, int, int]] = []  # position, first part, number of records
+        self._runs: list[tuple[int, int, int]] = []  # position, first part, number of records
+        self._records = 0
+
+    def __len__(self) -> int:
+        return self._records + len(self.rejects)
 
     def add(self, rows: list[Any], position: int, first_part: int) -> None:
         self.rows += rows
-        self.runs.append((position, first_part, len(rows)))
+        self._runs.append((position, first_part, len(rows)))
+        self._records += len(rows)
 
-    def to_batch(self, frames: list[pl.DataFrame]) -> Batch:
-        position, first_part, count = np.array(self.runs, np.int64).reshape(-1, 3).T
-        part = np.arange(count.sum()) + np.repeat(first_part - (count.cumsum() - count), count)
+    def add_table(self, table: pl.DataFrame, position: int) -> None:
+        if self.frames and table.width and self.frames[-1].schema == table.schema:
+            self.frames[-1].vstack(table, in_place=True)
+        else:
+            self.frames.append(table)
+        self._runs.append((position, 0, table.height))
+        self._records += table.height
+
+    def to_batch(self) -> Batch:
+        position, first_part, count = np.array(self._runs, np.int64).reshape(-1, 3).T
+        part = np.arange(self._records) + np.repeat(first_part - (count.cumsum() - count), count)
+        frames = [frame.rechunk() if frame.n_chunks() > 1 else frame for frame in self.frames]
         return Batch(frames, np.repeat(position, count), part, self.rejects)
 
 
@@ -56,9 +74,14 @@ class MessageDecoder:
         self._many = many
         self._shape: Shape | None = None
 
-    def decode(self, messages: Sequence[bytes | None]) -> Batch:
-        """Each message gives at least one record or reject. No content makes this raise."""
-        return (self._decode_alike(messages) or self._decode_each(messages)).reject_long_text()
+    def decode(self, messages: Sequence[bytes | None], max_records: int = sys.maxsize) -> Batch:
+        """Each message gives at least one record or reject. No content makes this raise.
+
+        Decoding stops after the message with which records and rejects reach `max_records`.
+        """
+        messages = messages[:max_records]
+        batch = self._decode_alike(messages) or self._decode_each(messages, max_records)
+        return batch.reject_long_text()
 
     def _decode_alike(self, messages: Sequence[bytes | None]) -> Batch | None:
         """None unless each message is one record of the known shape."""
@@ -69,16 +92,24 @@ class MessageDecoder:
                 return Batch([frame], np.arange(len(values)), np.full(len(values), ALONE))
         return None
 
-    def _decode_each(self, messages: Sequence[bytes | None]) -> Batch:
+    def _decode_each(self, messages: Sequence[bytes | None], max_records: int) -> Batch:
         found = _Collector()
         for position, message in enumerate(messages):
             try:
                 self._decode_message(_checked(message), position, found)
             except BadRecord as bad:
                 found.rejects.append(bad.at(position))
-        return found.to_batch(self._take_frames(found))
+            if len(found) >= max_records:
+                break
+        self._make_frames(found)
+        return found.to_batch()
 
     def _decode_message(self, message: bytes, position: int, found: _Collector) -> None:
+        if self._many and message.startswith(arrow.SIGNATURES):
+            table = arrow.decode_arrow(message, self._text_fields)
+            self._make_frames(found)
+            found.add_table(table, position)
+            return
         if self._many and message[:64].lstrip().startswith(b"["):
             self._decode_array(message, position, found)
             return
@@ -109,7 +140,7 @@ class MessageDecoder:
         elements = parse_json(message, _ELEMENTS)
         if not elements:
             raise BadRecord(RejectReason.EMPTY, "it is an empty array")
-        _check_count(len(elements))
+        check_count(len(elements))
         if not any(memoryview(element)[0] == ord("{") for element in elements):
             raise BadRecord(RejectReason.NOT_AN_OBJECT, "it is an array with no object in it")
         self._decode_parts(elements, position, found)
@@ -122,7 +153,7 @@ class MessageDecoder:
         lines = [line for line in lines if line and not line.isspace()]
         if len(lines) < 2 or not any(line[:1] + line.rstrip()[-1:] == b"{}" for line in lines):
             raise whole
-        _check_count(len(lines))
+        check_count(len(lines))
         if self._shape:
             with suppress(*MISMATCH):
                 found.add(list(map(self._shape.decode, lines)), position, 0)
@@ -138,19 +169,22 @@ class MessageDecoder:
             except BadRecord as bad:
                 found.rejects.append(bad.at(position, part, bytes(content)))
 
-    def _take_frames(self, found: _Collector) -> list[pl.DataFrame]:
-        """The collected rows as columns. If any did not fit the shape, learn it afresh."""
+    def _make_frames(self, found: _Collector) -> None:
+        """Lay out the collected rows as columns. If any did not fit the shape, learn it afresh."""
         rows, has_dicts, shape = found.rows, found.has_dicts, self._shape
         found.rows, found.has_dicts = [], False
+        if not rows:
+            return
         if shape and not has_dicts:
-            return [shape.to_frame(rows)] if rows else []
+            found.frames.append(shape.to_frame(rows))
+            return
         if shape:
             rows = [row if type(row) is dict else shape.to_record(row) for row in rows]
-        frames = to_frames(rows, self._text_fields)
-        if frames and frames[-1].width and not (shape and shape.schema == frames[-1].schema):
+        found.frames += to_frames(rows, self._text_fields)
+        schema = found.frames[-1].schema
+        if schema and not (shape and shape.schema == schema):
             with suppress(ValueError):
-                self._shape = Shape(frames[-1].schema, self._text_fields)
-        return frames
+                self._shape = Shape(schema, self._text_fields)
 
 
 def _checked(message: bytes | None) -> bytes:
@@ -162,9 +196,3 @@ def _checked(message: bytes | None) -> bytes:
     if not message or message.isspace():
         raise BadRecord(RejectReason.EMPTY, "the message is empty")
     return message
-
-
-def _check_count(records: int) -> None:
-    if records > MAX_MESSAGE_RECORDS:
-        detail = f"it holds more than {MAX_MESSAGE_RECORDS:,} records"
-        raise BadRecord(RejectReason.TOO_LARGE, detail)

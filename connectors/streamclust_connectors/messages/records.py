@@ -9,9 +9,9 @@ import polars as pl
 from streamclust_connectors.batch import (
     MAX_DEPTH,
     MAX_FIELDS,
-    MAX_NAME_CHARS,
     BadRecord,
     RejectReason,
+    check_names,
     frame_of,
     plain_name,
 )
@@ -57,15 +57,6 @@ def as_record(value: Any) -> Record:
         _flatten(value, "", 1, record)
     check_names(record)
     return record
-
-
-def check_names(names: Collection[str]) -> None:
-    """Raise BadRecord if a record's field names are too many or too long."""
-    if len(names) > MAX_FIELDS:
-        raise BadRecord(RejectReason.TOO_MANY_FIELDS, f"it has more than {MAX_FIELDS:,} fields")
-    if max(map(len, names), default=0) > MAX_NAME_CHARS:
-        detail = f"a field's name is longer than {MAX_NAME_CHARS} characters"
-        raise BadRecord(RejectReason.TOO_LARGE, detail)
 
 
 def _flatten(branch: Record | list[Any], prefix: str, depth: int, record: Record) -> None:

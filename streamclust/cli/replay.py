@@ -1,0 +1,107 @@
+"""`streamclust replay`: cluster the records of files."""
+
+import json
+import sys
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from streamclust.cli import options
+
+if TYPE_CHECKING:
+    from streamclust.replay import Replay
+
+EXAMPLES = """\b
+Examples:
+  streamclust replay sensors.csv
+  streamclust replay flows.csv.gz --label attack --output results.parquet
+  streamclust replay monday.jsonl --key device --model-per-key --save plant.model
+  streamclust replay tuesday.jsonl --load plant.model --json
+"""
+
+
+def replay(
+    files: options.Files,
+    output: Annotated[
+        Path | None, Option(help="Write each record's result, to a .csv, .jsonl or .parquet file.")
+    ] = None,
+    rejects: Annotated[
+        Path | None, Option(help="Write each skipped row's line and reason, likewise.")
+    ] = None,
+    save: Annotated[Path | None, Option(help="Save the model and the fields' roles.")] = None,
+    load: Annotated[Path | None, Option(help="Carry on from a saved model.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the totals as one JSON object.")] = False,
+    top: Annotated[int, Option(min=0, metavar="N", help="How many clusters to describe.")] = 8,
+    config: options.Config = None,
+    label: options.Label = None,
+    key: options.Key = None,
+    time: options.Time = None,
+    ignore: options.Ignore = None,
+    feature: options.Feature = None,
+    max_clusters: options.MaxClusters = None,
+    novel_rate: options.NovelRate = None,
+    model_per_key: options.ModelPerKey = None,
+    max_keys: options.MaxKeys = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+) -> None:
+    """Cluster the records of files, and say which are new.
+
+    A FIELD is a name in any letter case, or a position from 1 in a file with no header.
+    """
+    started = perf_counter()
+    from streamclust.cli.summary import Summary
+    from streamclust.pipeline import StreamSettings
+    from streamclust.replay import Replay, ReplayFiles
+    from streamclust_connectors.files import TableOptions
+
+    flags = {
+        "label": label,
+        "key": key,
+        "time": time,
+        "ignore": ignore,
+        "feature": feature,
+        "max_clusters": max_clusters,
+        "novel_rate": novel_rate,
+        "model_per_key": model_per_key,
+        "max_keys": max_keys,
+    }
+    settings = StreamSettings.load(config, flags, _service_settings() if config else ())
+    table = TableOptions(separator, decimal, header)
+    job = Replay(ReplayFiles(files, table, output, rejects, load, save), settings)
+    run_with_progress(job)
+    summary = Summary(job, seconds=perf_counter() - started)
+    if as_json:
+        summary.print_reading(sys.stderr)
+        print(json.dumps(summary.totals()))
+    else:
+        summary.print_all(sys.stdout, top)
+
+
+def run_with_progress(job: "Replay") -> None:
+    """Run a replay, with a progress bar if someone is watching."""
+    from streamclust.online import compile_kernels, is_compiled
+
+    if not is_compiled():
+        print("Compiling the clusterer for this machine; later runs skip this.", file=sys.stderr)
+        compile_kernels()
+    if not sys.stderr.isatty():
+        job.run()
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    size = sum(path.stat().st_size for path in job.files.inputs)
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("Clustering", total=size or None)
+        job.run(lambda read: progress.advance(task, read))
+
+
+def _service_settings() -> list[str]:
+    """One file can configure both `replay` and `run`."""
+    from streamclust.service.settings import ServiceSettings
+
+    return list(ServiceSettings.model_fields)

@@ -1,0 +1,240 @@
+"""What a replay found, as text for a terminal."""
+
+import shutil
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from streamclust.cli.terminal import printable
+from streamclust.online.reports import ClusterSummary, Reason, Usual
+from streamclust.pipeline import Role
+from streamclust.replay import Replay
+from streamclust.replay.scores import MAX_LABELS
+from streamclust.replay.tally import Place
+
+_LISTED_FILES = 5
+_LISTED_FIELDS = 60
+_LISTED_STRANGERS = 5
+_REASONS = 2
+_MAX_TEXT = 32
+_MAX_WIDTH = 120
+
+
+class Summary:
+    """Each section is a generator of lines."""
+
+    def __init__(self, job: Replay, seconds: float) -> None:
+        self._pipeline = job.pipeline
+        self._tally = job.tally
+        self._seconds = seconds
+        self._width = min(max(shutil.get_terminal_size().columns, 60), _MAX_WIDTH)
+        names = [Path(name).name for name in job.tally.sources]
+        self._short_names = len(set(names)) == len(names)
+
+    def totals(self) -> dict[str, float]:
+        tally = self._tally
+        return {
+            "records": tally.records,
+            "rejected": tally.rejected.total(),
+            "clusters": self._pipeline.n_clusters,
+            "novel": tally.novel,
+            "seconds": round(self._seconds, 3),
+            **(tally.agreement.scores() if tally.agreement else {}),
+        }
+
+    def print_reading(self, file: TextIO) -> None:
+        """How the files were read: the part that shows a misreading."""
+        _print(file, [self._files_and_roles(), self._skipped_rows(), self._warnings()])
+
+    def print_all(self, file: TextIO, top: int) -> None:
+        groups = self._keys(top) if self._pipeline.keyed else self._clusters(top)
+        notes = self._skipped_rows(), self._warnings()
+        _print(file, [self._files_and_roles(), groups, self._strangest(), *notes, self._outcome()])
+
+    def _files_and_roles(self) -> Iterator[str]:
+        sources = list(self._tally.sources.values())
+        for source in sources[:_LISTED_FILES]:
+            yield f"{self._file(source.name)}: {source.description}"
+        if more := len(sources[_LISTED_FILES:]):
+            yield f"and {_count(more, 'more file')}"
+        roles, values = self._pipeline.roles, self._tally.values
+        features, label = roles.having(Role.FEATURE), roles.label()
+        texts = [f for f in features if f in values and values[f].texts > values[f].numbers]
+        other_labels = [name for name in roles.having(Role.LABEL) if name != label]
+        groups = {
+            "numbers": [name for name in features if name not in texts],
+            "categories": texts,
+            "label": [f"{label} (used for scoring only)"] if label else [],
+            "key": roles.having(Role.KEY),
+            "time": roles.having(Role.TIME),
+            "ignored": other_labels + roles.having(Role.IGNORE),
+        }
+        for role, names in groups.items():
+            if more := len(names[_LISTED_FIELDS:]):
+                names[_LISTED_FIELDS:] = [f"and {more:,} more"]
+            yield from self._wrapped(f"  {role:<12}", ", ".join(names))
+
+    def _clusters(self, top: int) -> Iterator[str]:
+        clusters = self._pipeline.model.clusters
+        if not clusters or not top:
+            return
+        yield f"The {top} largest of {len(clusters)} clusters" if clusters[top:] else "Clusters"
+        labels = self._tally.agreement.commonest_labels()
+        total = sum(cluster["size"] for cluster in clusters) or 1
+        rows = [["id", "records", "share", "label" if labels else ""]]
+        for cluster in clusters[:top]:
+            label, count, size = labels.get(cluster["id"], ("", 0, 0))
+            mostly = f"{_text(label, 16)} ({100 * count // size}%)" if size else ""
+            share = f"{cluster['size'] / total:.1%}"
+            rows.append([str(cluster["id"]), f"{cluster['size']:,}", share, mostly])
+        heading, *lines = _aligned(rows, ">>><" if labels else ">>>")
+        yield f"{heading}  usual range of its most telling fields"
+        for line, cluster in zip(lines, clusters, strict=False):
+            yield from self._profile(line + "  ", cluster)
+
+    def _profile(self, start: str, cluster: ClusterSummary) -> Iterator[str]:
+        """As many fields as fit on the line, and a second line if that is only one."""
+        usual = cluster["usual"]
+        fields = (name for name in cluster["distinctive"] if usual.get(name))
+        ranges = [f"{_text(name)} {_usual(usual[name])}" for name in fields]
+        for _ in range(2):
+            fit = 1
+            while ranges[fit:] and len(start + ", ".join(ranges[: fit + 1])) <= self._width:
+                fit += 1
+            yield start + ", ".join(ranges[:fit])
+            start, ranges = " " * len(start), ranges[fit:]
+            if fit > 1 or not ranges:
+                return
+
+    def _keys(self, top: int) -> Iterator[str]:
+        keyed, records = self._pipeline.keyed, self._tally.records_by_key
+        if not keyed or not top:
+            return
+        yield f"The {top} busiest of {len(records):,} keys" if len(records) > top else "Keys"
+        rows = [["key", "records", "clusters"]]
+        for key, count in records.most_common(top):
+            rows.append([_text(key), f"{count:,}", str(keyed.read(key).n_clusters)])
+        yield from _aligned(rows, "<>>")
+
+    def _strangest(self) -> Iterator[str]:
+        if not (strangers := self._tally.strangest(_LISTED_STRANGERS)):
+            return
+        yield "The strangest records"
+        rows = [["line", "novelty"]]
+        for stranger in strangers:
+            key = f" ({_text(stranger.key)})" if stranger.key else ""
+            rows.append([self._place(stranger.place) + key, _number(stranger.novelty, digits=3)])
+        heading, *lines = _aligned(rows, ">>")
+        yield f"{heading}  why"
+        for line, stranger in zip(lines, strangers, strict=True):
+            reasons = [_reason(reason) for reason in stranger.why[:_REASONS]]
+            for reason in reasons or ["it belongs to a pattern that has only just appeared"]:
+                yield from self._wrapped(line + "  ", reason)
+                line = " " * len(line)
+
+    def _skipped_rows(self) -> Iterator[str]:
+        tally = self._tally
+        if not (total := tally.rejected.total()):
+            return
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.rejected.most_common())
+        yield f"Skipped {_count(total, 'row')} ({reasons})"
+        for place, detail in tally.first_rejects:
+            yield from self._wrapped("  ", f"line {self._place(place)}: {detail}")
+        if more := total - len(tally.first_rejects):
+            yield f"  and {more:,} more; --rejects FILE.csv lists them all"
+
+    def _warnings(self) -> Iterator[str]:
+        tally = self._tally
+        mixed = ((name, v) for name, v in tally.values.items() if v.numbers >= v.texts)
+        for name, values in mixed:
+            if values.first_text:
+                place, text = values.first_text
+                yield from self._wrapped(
+                    "Note: ",
+                    f"{name} holds numbers, but also text in {_count(values.texts, 'record')}, "
+                    f"read as a category; the first is '{_text(text)}' "
+                    f"on line {self._place(place)}.",
+                )
+        if guess := tally.possible_label(self._pipeline.roles):
+            yield from self._wrapped(
+                "Note: ",
+                f"the last column, {guess[0]}, has only {guess[1]} values and was used as a "
+                "feature. If it is the class, name it with --label.",
+            )
+        if tally.agreement.too_many_labels:
+            yield f"Note: the label has over {MAX_LABELS:,} values, so nothing was scored."
+
+    def _outcome(self) -> Iterator[str]:
+        tally = self._tally
+        yield (
+            f"{_count(tally.records, 'record')} in {self._seconds:.1f} s: "
+            f"{_count(self._pipeline.n_clusters, 'cluster')}, "
+            f"{tally.novel:,} novel ({tally.novel / tally.records:.2%})"
+        )
+        if tally.agreement:
+            scores = tally.agreement.scores()
+            yield (
+                f"Against {_count(tally.agreement.n_labels, 'label')}: "
+                f"purity {scores['purity']:.3f}, "
+                f"NMI {scores['nmi']:.3f}, Rand index {scores['rand_index']:.3f}"
+            )
+
+    def _file(self, name: str) -> str:
+        return Path(name).name if self._short_names else name
+
+    def _place(self, place: Place) -> str:
+        several = len(self._tally.sources) > 1
+        return f"{place.line} of {self._file(place.file)}" if several else str(place.line)
+
+    def _wrapped(self, start: str, text: str) -> list[str]:
+        indent = " " * len(start)
+        return textwrap.wrap(
+            printable(text),
+            self._width,
+            initial_indent=start,
+            subsequent_indent=indent,
+            break_on_hyphens=False,
+        )
+
+
+def _print(file: TextIO, sections: Iterable[Iterator[str]]) -> None:
+    blocks = ("\n".join(printable(line).rstrip() for line in section) for section in sections)
+    print("\n\n".join(filter(None, blocks)), file=file)
+
+
+def _aligned(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "".join(
+            f"  {c:{side}{width}}" for c, side, width in zip(row, alignments, widths, strict=False)
+        )
+        for row in rows
+    ]
+
+
+def _reason(reason: Reason) -> str:
+    value = reason["value"]
+    shown = _text(value) if isinstance(value, str) else _number(value)
+    usual = f"usually {_usual(reason['usual'])}" if reason["usual"] else "usually absent"
+    return f"{_text(reason['field'])} is {shown}, {usual}"
+
+
+def _usual(usual: Usual) -> str:
+    numbers = [_number(value) for value in usual if not isinstance(value, str)]
+    return " to ".join(dict.fromkeys(numbers)) or " or ".join(map(_text, usual[:2]))
+
+
+def _number(value: float, digits: int = 4) -> str:
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def _text(value: object, limit: int = _MAX_TEXT) -> str:
+    text = printable(str(value))
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,145 @@
+"""The loop of a replay: read a batch, process it, count it, write it."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from streamclust.pipeline import Pipeline, Role, SettingsError, StreamSettings
+from streamclust.pipeline.saved import SavedPipeline
+from streamclust.pipeline.settings import flag
+from streamclust.replay.output import rejects_table, results_table
+from streamclust.replay.store import TemporaryStore
+from streamclust.replay.tally import Tally
+from streamclust.storage import StorageError, pack, unpack, write_atomically
+from streamclust_connectors.batch import Batch, Source
+from streamclust_connectors.errors import InputError
+from streamclust_connectors.files import TableOptions, open_writer, read_files
+
+_LISTED_FIELDS = 12
+
+
+@dataclass(frozen=True)
+class ReplayFiles:
+    """What a replay reads and writes."""
+
+    inputs: Sequence[Path]
+    table: TableOptions = field(default_factory=TableOptions)
+    output: Path | None = None
+    rejects: Path | None = None
+    load: Path | None = None
+    save: Path | None = None
+
+    def check(self) -> None:
+        """Refuse now a file that could not be written at the end, or that would replace another."""
+        taken = {path.resolve() for path in self.inputs}
+        for option in ("output", "rejects", "save"):
+            if not (path := getattr(self, option)):
+                continue
+            if path.resolve() in taken:
+                raise SettingsError(f"--{option} {path}: this replay already uses that file")
+            if path.is_dir():
+                raise SettingsError(f"--{option} {path}: that is a folder")
+            if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+                raise SettingsError(f"--{option} {path}: its folder is missing or read-only")
+            taken.add(path.resolve())
+
+
+class Replay:
+    """One pass over some files. Nothing is written unless all of them are read."""
+
+    def __init__(self, files: ReplayFiles, settings: StreamSettings) -> None:
+        files.check()
+        self.files = files
+        self.tally = Tally()
+        self._store = TemporaryStore()
+        self.pipeline = (
+            self._load(files.load, settings) if files.load else Pipeline(settings, self._store)
+        )
+        if self.pipeline.keyed and not self.pipeline.settings.key:
+            raise SettingsError("--model-per-key needs --key, to name the field that holds the key")
+
+    def run(self, on_progress: Callable[[int], None] = lambda size: None) -> None:
+        """`on_progress` is told how many more of the files' bytes have been read."""
+        files, pipeline, tally = self.files, self.pipeline, self.tally
+        text_fields, known_fields = pipeline.settings.text_fields, list(pipeline.roles.known)
+        batches = read_files(files.inputs, files.table, text_fields, known_fields, on_progress)
+        with ExitStack() as stack:
+            write = files.output and stack.enter_context(open_writer(files.output, ["why"]))
+            write_rejects = files.rejects and stack.enter_context(open_writer(files.rejects))
+            for batch in _read_ahead(batches):
+                source = batch.source
+                assert source
+                if source.name not in tally.sources:
+                    self._check_columns(source)
+                results = pipeline.process(batch)
+                if write:
+                    first_row = tally.records + tally.rejected.total()
+                    keys = pipeline.record_keys(results.batch) if pipeline.settings.key else None
+                    write(results_table(results, source.name, first_row, keys))
+                if write_rejects:
+                    write_rejects(rejects_table(results.batch, source.name))
+                tally.add(results, pipeline.roles, source)
+            self._check_outcome()
+            if files.save:
+                pipeline.flush()
+                write_atomically(files.save, pack(pipeline.snapshot(self._store.keys())))
+
+    def _load(self, path: Path, settings: StreamSettings) -> Pipeline:
+        try:
+            snapshot = unpack(path.read_bytes())
+            settings = SavedPipeline.from_snapshot(snapshot).fill_in(settings)
+            return Pipeline.restore(snapshot, settings, self._store)
+        except StorageError as error:
+            raise InputError(f"{path} cannot be loaded: {error}") from None
+
+    def _check_columns(self, source: Source) -> None:
+        """Stop at once, rather than at the end, if a table cannot be what the user meant."""
+        roles = self.pipeline.roles
+        roles.declare(source)
+        if not source.fields:
+            return
+        if len(self.files.inputs) == 1:
+            self._check_named_fields(source.fields)
+        features = roles.having(Role.FEATURE)
+        if features and set(features).isdisjoint(source.fields):
+            raise InputError(
+                f"{source.name} has none of the fields learnt so far ({_listed(features)}); "
+                f"its columns are {_listed(source.fields)}"
+            )
+
+    def _check_named_fields(self, fields: Sequence[str]) -> None:
+        for setting, name in self.pipeline.roles.unmatched():
+            raise SettingsError(
+                f"{flag(setting)} {name}: no field has that name; the fields are {_listed(fields)}"
+            )
+
+    def _check_outcome(self) -> None:
+        roles, tally = self.pipeline.roles, self.tally
+        if roles.known:
+            self._check_named_fields(list(roles.known))
+        if tally.records:
+            return
+        if roles.known and not roles.having(Role.FEATURE):
+            fields = _listed([f"{name} ({role})" for name, role in roles.known.items()])
+            raise InputError(f"no field is a feature: {fields}; name one with --feature")
+        for place, detail in tally.first_rejects:
+            raise InputError(f"no row could be used; {place.file}, line {place.line}: {detail}")
+        raise InputError(f"there are no records in {_listed(list(tally.sources))}")
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Reads each batch while the one before is processed. zlib and polars release the GIL."""
+    with ThreadPoolExecutor(max_workers=1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
+
+
+def _listed(names: Sequence[str]) -> str:
+    """The first few and the last few, since a label is usually among the last."""
+    half = _LISTED_FIELDS // 2
+    return ", ".join(names if len(names) <= 2 * half else [*names[:half], "…", *names[-half:]])
