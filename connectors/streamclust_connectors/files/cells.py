@@ -57,13 +57,18 @@ def find_decimal_mark(cells: Iterable[str]) -> str | None:
     return "." if points > commas else ","
 
 
+def as_numbers(cells: pl.Series) -> pl.Series:
+    """Float64 if every cell is a plain number or null. Otherwise the cells as they are."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == cells.null_count() else cells
+
+
 def read_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     """Float64 if every cell is a number or null. Otherwise text, with its numbers spelt plainly."""
-    numbers = cells.cast(pl.Float64, strict=False)
-    if decimal != "," and numbers.null_count() == cells.null_count():
+    if decimal != "," and (numbers := as_numbers(cells)).dtype == pl.Float64:
         return numbers
     if not cells.str.contains(r"^[^\pL]*\d").any():
-        return cells
+        return as_numbers(cells)
     normal = cells.str.normalize("NFKC")
     point, comma = (normal.str.contains(spelling) for spelling in _SPELLINGS.values())
     if decimal is None:
@@ -73,5 +78,4 @@ def read_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     with_point = normal.str.replace_many([".", ","], ["", "."]).zip_with(comma, normal)
     plain = with_point.str.replace_many(["\u2212", "%"], ["-", "e-2"])
     plain = plain.str.replace_all("[^0-9.eE+-]", "").zip_with(point | comma, cells)
-    numbers = plain.cast(pl.Float64, strict=False)
-    return numbers if numbers.null_count() == cells.null_count() else plain
+    return as_numbers(plain)

@@ -16,6 +16,7 @@ class Row(NamedTuple):
 
 
 UNFINISHED = "a quote is never closed"
+_REREADS = 5
 
 
 def split_rows(chunk: Chunk, separator: str, width: int | None = None) -> Iterator[Row]:
@@ -26,9 +27,11 @@ def split_rows(chunk: Chunk, separator: str, width: int | None = None) -> Iterat
     """
     lines = [line + "\n" for line in chunk.lines()]
     start = 0
+    # Reading lines again must stay cheap. Once this is spent, a row is one line.
+    lines_to_reread = _REREADS * len(lines)
     while start < len(lines):
         base = start
-        rest = map(lines.__getitem__, range(base, len(lines)))
+        rest = map(lines.__getitem__, range(base, len(lines) if lines_to_reread > 0 else base + 1))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
@@ -38,8 +41,9 @@ def split_rows(chunk: Chunk, separator: str, width: int | None = None) -> Iterat
                 yield Row(chunk.first_line + start, cells)
                 start = end
         except csv.Error as error:
+            lines_to_reread -= base + reader.line_num - start - 1
             fault = "its quotes do not pair up"
-            if "end of data" in str(error):
+            if "end of data" in str(error) and lines_to_reread > 0:
                 fault = UNFINISHED
             elif "limit" in str(error):
                 fault = f"a cell, or an unclosed quote, runs past {csv.field_size_limit():,} bytes"

@@ -11,6 +11,7 @@ from streamclust_connectors.batch import ALONE, BadRecord, Batch, Reject, Reject
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.cells import (
     AmbiguousNumber,
+    as_numbers,
     find_decimal_mark,
     read_numbers,
 )
@@ -20,6 +21,7 @@ from streamclust_connectors.files.text import UNDECODED, Chunk
 
 _TOTALS = re.compile(r"\W*((grand )?totals?|sum)\W*(?![\w -])", re.IGNORECASE)
 _DECIMAL_SAMPLE_ROWS = 1_000
+_MAX_QUOTED_ROW_CHARS = 1 << 20
 
 
 class TableReader:
@@ -101,8 +103,10 @@ class TableReader:
         has_undecoded = UNDECODED.search(chunk.text)
         for row in self._layout.split(chunk):
             if row.fault == UNFINISHED and not chunk.is_last:
-                self._unfinished = chunk.from_line(row.line)
-                break
+                rest = chunk.from_line(row.line)
+                if len(rest.text) < _MAX_QUOTED_ROW_CHARS:
+                    self._unfinished = rest
+                    break
             try:
                 if has_undecoded and any(map(UNDECODED.search, row.cells)):
                     raise BadRecord(RejectReason.NOT_UTF8, "it is not UTF-8 text")
@@ -145,27 +149,30 @@ class TableReader:
         except AmbiguousNumber as error:
             name = self._layout.source.name
             raise InputError(f"{name}, line {lines[error.row]}: {error}") from None
-        frame = pl.DataFrame(columns)
-        batch = Batch([frame], lines, np.full(len(lines), ALONE), rejects, self._layout.source)
+        source = self._layout.source
+        batch = Batch([pl.DataFrame(columns)], lines, np.full(len(lines), ALONE), rejects, source)
         return self._reject_rows_of_text(batch)
 
     def _reject_rows_of_text(self, batch: Batch) -> Batch:
         """Set aside rows of units and repeated headers, and text that the file declared numeric."""
-        columns = [batch.frames[0][name] for name in self._numeric]
-        texts = [
-            (column.is_not_null() & column.cast(pl.Float64, strict=False).is_null()).to_numpy()
-            for column in columns
-            if column.dtype == pl.String
-        ]
-        if not texts:
+        [frame] = batch.frames
+        if all(frame[name].dtype == pl.Float64 for name in self._numeric):
             return batch
+        cells = frame[list(self._numeric)]
+        is_filled = cells.select(pl.all().is_not_null()).to_numpy()
+        is_number = cells.select(pl.all().cast(pl.Float64, strict=False).is_not_null()).to_numpy()
         if self._layout.is_declared:
+            bad = (is_filled & ~is_number).any(axis=1)
             detail = "an attribute declared numeric holds text"
-            return batch.reject(np.logical_or.reduce(texts), RejectReason.BAD_ROW, detail)
-        nulls = sum(column.is_null().to_numpy().astype(np.int64) for column in columns)
-        no_number = (sum(texts) + nulls == len(columns)) & np.logical_or.reduce(texts)
-        detail = "it has text in place of all its numbers, as a header or a row of units has"
-        return batch.reject(no_number, RejectReason.BAD_ROW, detail)
+        else:
+            bad = is_filled.any(axis=1) & ~is_number.any(axis=1)
+            detail = "it has text in place of all its numbers, as a header or a row of units has"
+        batch = batch.reject(bad, RejectReason.BAD_ROW, detail)
+        batch.frames = [
+            pl.DataFrame([as_numbers(c) if c.name in self._numeric else c for c in frame])
+            for frame in batch.frames
+        ]
+        return batch
 
 
 def _stripped(column: pl.Series) -> pl.Series:
