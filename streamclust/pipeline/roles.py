@@ -153,7 +153,8 @@ def has_value(column: pl.Series) -> NDArray[np.bool_]:
     if column.dtype == pl.String:
         is_blank = column.str.contains(r"(?i)^([+-]?(nan|inf|infinity))?$").fill_null(True)
         return ~is_blank.to_numpy()
-    return np.isfinite(column.to_numpy())
+    finite: NDArray[np.bool_] = np.isfinite(column.to_numpy())
+    return finite
 
 
 def _snake_case(name: str) -> str:

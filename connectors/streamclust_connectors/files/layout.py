@@ -103,7 +103,7 @@ def _sample_rows(sample: Chunk, separator: str) -> list[Row]:
 
 def _find_separator(sample: Chunk) -> str:
     """The one that gives the most rows of one width, and the most numbers."""
-    scores = {}
+    scores: dict[str, float] = {}
     for separator in _SEPARATORS:
         rows = [row.cells for row in _sample_rows(sample, separator)]
         if not rows or (width := _usual_width(rows)) == 1:

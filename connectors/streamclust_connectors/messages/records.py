@@ -75,16 +75,11 @@ def _flatten(branch: Record | list[Any], prefix: str, depth: int, record: Record
 
 def to_frames(records: Sequence[Record], text_fields: Collection[str]) -> list[pl.DataFrame]:
     """Flat records as columns. Fields whose plain name is in `text_fields` are always text."""
-    return [
-        frame_of(
-            {
-                name: to_column([r.get(name) for r in run], plain_name(name) in text_fields)
-                for name in names
-            },
-            len(run),
-        )
-        for names, run in _dense_runs(records)
-    ]
+    frames = []
+    for names, run in _dense_runs(records):
+        columns = {n: to_column(n, [record.get(n) for record in run], text_fields) for n in names}
+        frames.append(frame_of(columns, len(run)))
+    return frames
 
 
 def _dense_runs(records: Sequence[Record]) -> Iterator[tuple[list[str], Sequence[Record]]]:
@@ -102,17 +97,17 @@ def _dense_runs(records: Sequence[Record]) -> Iterator[tuple[list[str], Sequence
         yield list(names), records[start:]
 
 
-def to_column(values: Sequence[Any], as_text: bool) -> pl.Series:
+def to_column(name: str, values: Sequence[Any], text_fields: Collection[str]) -> pl.Series:
     """Float64 if every value is a number or missing, otherwise each value's JSON spelling."""
     types = set(map(type, values))
-    if types <= _NUMERIC and not as_text:
+    if types <= _NUMERIC and plain_name(name) not in text_fields:
         try:
-            return pl.Series(values, dtype=pl.Float64)
+            return pl.Series(name, values, pl.Float64)
         except (OverflowError, TypeError):
             pass  # an integer too long for a float
     if not types <= _TEXT:
         values = [v if type(v) in _TEXT else msgspec.json.encode(v).decode() for v in values]
-    return pl.Series(values, dtype=pl.String)
+    return pl.Series(name, values, pl.String)
 
 
 def encode_records(frame: pl.DataFrame) -> list[bytes]:

@@ -2,7 +2,8 @@
 
 import math
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from itertools import starmap
 from operator import attrgetter
 from typing import Any
@@ -10,8 +11,9 @@ from typing import Any
 import msgspec
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from streamclust_connectors.batch import plain_name
+from streamclust_connectors.batch import MAX_FIELDS
 from streamclust_connectors.messages.records import Record, to_column
 
 # What a typed decoder raises for a message of another shape, or for no message at all.
@@ -19,24 +21,23 @@ MISMATCH = (msgspec.DecodeError, UnicodeDecodeError, TypeError)
 
 
 class Shape:
-    """Decodes flat records whose fields are among those of `schema`, into rows.
+    """Decodes flat records into rows, if their fields are among those of `is_numeric`.
 
     Raises ValueError for field names that msgspec cannot match.
     """
 
-    def __init__(self, schema: pl.Schema, text_fields: Collection[str]) -> None:
-        self.schema = schema
-        self._text_fields = text_fields
-        self._slots = {name: f"field{place}" for place, name in enumerate(schema)}
-        self._numeric = [name for name in schema if schema[name] == pl.Float64]
-        scalar = str | int | float | bool | None
+    def __init__(self, is_numeric: Mapping[str, bool]) -> None:
+        self.is_numeric = is_numeric
+        self.slots = {name: f"field{place}" for place, name in enumerate(is_numeric)}
+        number = float | None, math.nan
+        scalar = str | int | float | bool | None, None
         row = msgspec.defstruct(
             "Row",
             [
-                (slot, float | None, math.nan) if name in self._numeric else (slot, scalar, None)
-                for name, slot in self._slots.items()
+                (slot, *(number if is_numeric[name] else scalar))
+                for name, slot in self.slots.items()
             ],
-            rename={slot: name for name, slot in self._slots.items()},
+            rename={slot: name for name, slot in self.slots.items()},
             forbid_unknown_fields=True,
             gc=False,
         )
@@ -45,34 +46,64 @@ class Shape:
 
     def to_record(self, row: Any) -> Record:
         """A row as the general decoder would have given it."""
-        values = zip(self._slots, msgspec.structs.astuple(row), strict=True)
+        values = zip(self.slots, msgspec.structs.astuple(row), strict=True)
         return {name: value for name, value in values if value is not math.nan}
 
-    def to_frame(self, rows: Sequence[Any]) -> pl.DataFrame:
-        """Rows as columns. An absent number is NaN."""
-        numbers = dict(zip(self._numeric, self._numbers(rows), strict=True))
-        return pl.DataFrame(
-            [
-                pl.Series(name, numbers[name])
-                if name in numbers
-                else to_column(
-                    list(map(attrgetter(slot), rows)), plain_name(name) in self._text_fields
-                ).alias(name)
-                for name, slot in self._slots.items()
-            ]
-        )
 
-    def _numbers(self, rows: Sequence[Any]) -> np.ndarray:
-        """The numeric fields, one to a row of the array."""
-        slots = [self._slots[name] for name in self._numeric]
-        if len(slots) > _PACKING_PAYS:
-            try:
+def fit_shape(frame: pl.DataFrame, previous: Shape | None) -> Shape | None:
+    """A shape for records like those of `frame`, and like the earlier ones if they are similar."""
+    is_numeric = {column.name: column.dtype == pl.Float64 for column in frame}
+    if previous:
+        # Fields that come and go would otherwise have the shape made again at each turn.
+        both = {**previous.is_numeric, **is_numeric}
+        if len(both) <= min(2 * len(is_numeric), MAX_FIELDS):
+            is_numeric = {n: both[n] and previous.is_numeric.get(n, True) for n in both}
+        if is_numeric == previous.is_numeric:
+            return previous
+    if len(is_numeric) > MAX_FIELDS:
+        return previous
+    try:
+        return Shape(is_numeric)
+    except ValueError:
+        return previous
+
+
+class Columns:
+    """Rows of one shape, laid out as columns. An absent number is NaN."""
+
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
+        self._height = 0
+        self._numeric = [slot for name, slot in shape.slots.items() if shape.is_numeric[name]]
+        self._numbers: list[NDArray[np.float64]] = []
+        self._others: dict[str, list[Any]] = {
+            name: [] for name in shape.slots if not shape.is_numeric[name]
+        }
+
+    def extend(self, rows: Sequence[Any]) -> None:
+        self._height += len(rows)
+        self._numbers.append(self._numbers_of(rows))
+        for name, values in self._others.items():
+            values += map(attrgetter(self._shape.slots[name]), rows)
+
+    def to_frame(self, text_fields: Collection[str]) -> pl.DataFrame:
+        matrix = np.empty((len(self._numeric), self._height))
+        numbers = iter(np.concatenate(self._numbers, axis=1, out=matrix))
+        columns = [
+            pl.Series(name, next(numbers))
+            if is_numeric
+            else to_column(name, self._others[name], text_fields)
+            for name, is_numeric in self._shape.is_numeric.items()
+        ]
+        return pl.DataFrame(columns) if columns else pl.DataFrame(height=self._height)
+
+    def _numbers_of(self, rows: Sequence[Any]) -> NDArray[np.float64]:
+        """An array of shape (numeric fields, rows)."""
+        slots = self._numeric
+        if len(slots) > 1:
+            with suppress(struct.error):  # raised for a null
                 pack = struct.Struct(f"{len(slots)}d").pack
                 packed = b"".join(starmap(pack, map(attrgetter(*slots), rows)))
-                return np.frombuffer(packed).reshape(len(rows), len(slots)).T.copy()
-            except struct.error:
-                pass  # a null
-        return np.array([list(map(attrgetter(slot), rows)) for slot in slots], np.float64)
-
-
-_PACKING_PAYS = 2
+                return np.frombuffer(packed).reshape(len(rows), len(slots)).T
+        columns = [list(map(attrgetter(slot), rows)) for slot in slots]
+        return np.array(columns, np.float64).reshape(len(slots), len(rows))

@@ -135,3 +135,17 @@ def test_encoded_records_decode_to_the_same_values():
     messages = encode_records(frame)
     assert messages[0].startswith(b'{"n":1,')
     assert MessageDecoder().decode(messages).frames[0].equals(frame)
+
+
+@pytest.mark.parametrize("per_message", [1, 700])
+def test_a_long_batch_keeps_its_order_round_odd_records_and_poison(decoder, per_message):
+    records = [{"x": n} | ({"extra": n} if n in (900, 4_000) else {}) for n in range(7_000)]
+    lines = [b"7" if n == 3_333 else json.dumps(r).encode() for n, r in enumerate(records)]
+    batch = decoder.decode(
+        [b"\n".join(lines[n : n + per_message]) for n in range(0, 7_000, per_message)]
+    )
+    del records[3_333]
+    assert values(batch) == records
+    assert [per_message * position + max(part, 0) for position, part in places(batch)] == [
+        record["x"] for record in records
+    ]
