@@ -1,0 +1,1 @@
+"""Kafka behind one thin interface, with kafka-python or librdkafka underneath."""

@@ -1,0 +1,240 @@
+"""The interface on kafka-python."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+from kafka.errors import KafkaError
+from kafka.structs import MemberState
+
+from streamclust_connectors.kafka.connection import Connection
+from streamclust_connectors.kafka.interface import (
+    DEADLINE,
+    STALL_TIMEOUT,
+    TRANSACTION_TIMEOUT,
+    BrokerError,
+    Messages,
+)
+
+T = TypeVar("T")
+
+_OPTION_NAMES = {
+    "bootstrap_servers": "bootstrap_servers",
+    "security_protocol": "security_protocol",
+    "ssl_ca_file": "ssl_cafile",
+    "ssl_certificate_file": "ssl_certfile",
+    "ssl_key_file": "ssl_keyfile",
+    "ssl_key_password": "ssl_password",
+    "sasl_mechanism": "sasl_mechanism",
+    "sasl_username": "sasl_plain_username",
+    "sasl_password": "sasl_plain_password",
+}
+
+
+def options(connection: Connection) -> dict[str, Any]:
+    """What every kafka-python object is made with."""
+    return {
+        "ssl_password": "",  # without one, OpenSSL would prompt for it
+        **connection.options(_OPTION_NAMES),
+        "client_id": "streamclust",
+        "bootstrap_timeout_ms": 4000,
+        "request_timeout_ms": 10_000,
+        "reconnect_backoff_max_ms": 1000,
+    }
+
+
+@contextmanager
+def _as_broker_errors() -> Iterator[None]:
+    try:
+        yield
+    except (KafkaError, OSError) as error:
+        raise BrokerError(str(error) or type(error).__name__) from error
+
+
+def within_deadline(call: Callable[[], T]) -> T:
+    """Run `call` on a thread that can be left behind: several of the library's have no timeout."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            with _as_broker_errors():
+                outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return outcome.result(DEADLINE)
+    except TimeoutError:
+        raise BrokerError(f"Kafka did not answer within {DEADLINE:.0f} s") from None
+
+
+class KafkaPython:
+    def __init__(self, connection: Connection, group: str) -> None:
+        self._group = group
+        self._options = {
+            **options(connection),
+            "allow_auto_create_topics": False,
+            "metrics_enabled": False,
+        }
+
+    def reader(self, topic: str, *, wait: float) -> "_Reader":
+        consumer = self._consumer(
+            isolation_level="read_committed",
+            auto_offset_reset="none",
+            fetch_max_wait_ms=int(wait * 1000),
+            fetch_max_bytes=16 << 20,
+            max_partition_fetch_bytes=4 << 20,
+        )
+        return _Reader(consumer, topic)
+
+    def writer(self, transactional_id: str | None, *, message_limit: int) -> "_Writer":
+        with _as_broker_errors():
+            producer = KafkaProducer(
+                **self._options,
+                transactional_id=transactional_id,
+                transaction_timeout_ms=int(TRANSACTION_TIMEOUT * 1000),
+                delivery_timeout_ms=int(DEADLINE * 1000),
+                max_block_ms=int(DEADLINE * 1000),
+                max_request_size=message_limit,
+                batch_size=message_limit // 2,
+                linger_ms=1000,  # a batch leaves when it is full or flushed
+                retry_backoff_ms=20,
+            )
+        writer = _Writer(producer, self._group)
+        if transactional_id:
+            try:
+                within_deadline(producer.init_transactions)
+            except BrokerError:
+                writer.close()
+                raise
+        return writer
+
+    def member(self, topic: str, *, session_timeout: float) -> "_Member":
+        consumer = self._consumer(
+            group_id=self._group,
+            partition_assignment_strategy=[CooperativeStickyAssignor],
+            session_timeout_ms=int(session_timeout * 1000),
+            heartbeat_interval_ms=min(1000, int(session_timeout * 250)),
+            max_poll_interval_ms=int(STALL_TIMEOUT * 1000),
+            max_partition_fetch_bytes=1,
+            retry_backoff_ms=500,  # also how often a poll with nothing to fetch wakes
+        )
+        consumer.subscribe([topic])
+        return _Member(consumer)
+
+    def _consumer(self, **settings: Any) -> Any:
+        with _as_broker_errors():
+            return KafkaConsumer(**self._options, enable_auto_commit=False, **settings)
+
+
+class _Reader:
+    def __init__(self, consumer: Any, topic: str) -> None:
+        self._consumer = consumer
+        self._topic = topic
+
+    def start(self, partition: int, offset: int) -> None:
+        place = TopicPartition(self._topic, partition)
+        self._consumer.assign([*self._consumer.assignment(), place])
+        self._consumer.seek(place, offset)
+
+    def stop(self, partition: int) -> None:
+        self._consumer.assign([p for p in self._consumer.assignment() if p.partition != partition])
+
+    def poll(self, timeout: float, limit: int) -> dict[int, Messages]:
+        with _as_broker_errors():
+            polled = self._consumer.poll(timeout * 1000, limit)
+        return {
+            place.partition: Messages(
+                [record.offset for record in records],
+                [record.key for record in records],
+                [record.value for record in records],
+            )
+            for place, records in polled.items()
+        }
+
+    def position(self, partition: int) -> int:
+        with _as_broker_errors():
+            place = TopicPartition(self._topic, partition)
+            return int(self._consumer.position(place, timeout_ms=0))
+
+    def close(self) -> None:
+        _close_consumer(self._consumer)
+
+
+class _Writer:
+    def __init__(self, producer: Any, group: str) -> None:
+        self._producer = producer
+        self._group = group
+        self._deliveries: list[Any] = []
+
+    def begin(self) -> None:
+        with _as_broker_errors():
+            self._producer.begin_transaction()
+
+    def send(
+        self,
+        topic: str,
+        partition: int,
+        keys: Sequence[bytes | None],
+        values: Sequence[bytes | None],
+    ) -> None:
+        send = self._producer.send
+        with _as_broker_errors():
+            self._deliveries += [
+                send(topic, value, key, None, partition)
+                for key, value in zip(keys, values, strict=True)
+            ]
+
+    def flush(self) -> None:
+        deliveries, self._deliveries = self._deliveries, []
+        with _as_broker_errors():
+            self._producer.flush(DEADLINE)
+            # The library's flush only logs a failed delivery.
+            for delivery in deliveries:
+                if not delivery.is_done or delivery.exception:
+                    delivery.get(DEADLINE)
+
+    def send_offset(self, topic: str, partition: int, offset: int) -> None:
+        offsets = {TopicPartition(topic, partition): OffsetAndMetadata(offset)}
+        within_deadline(lambda: self._producer.send_offsets_to_transaction(offsets, self._group))
+
+    def commit(self) -> None:
+        within_deadline(self._producer.commit_transaction)
+
+    def close(self) -> None:
+        # With a timeout, the library's close gives up before it stops the sending thread.
+        def finish() -> None:
+            with suppress(KafkaError):
+                self._producer.flush()
+                self._producer.close(timeout=1)
+
+        closing = threading.Thread(target=finish, daemon=True)
+        closing.start()
+        closing.join(timeout=0.2)
+
+
+class _Member:
+    def __init__(self, consumer: Any) -> None:
+        self._consumer = consumer
+        self._joined = False
+
+    def poll(self) -> frozenset[int] | None:
+        with _as_broker_errors():
+            self._consumer.poll(500, 1)
+        held = self._consumer.assignment()
+        self._consumer.pause(*held)
+        self._joined |= self._consumer.group_metadata().state == MemberState.STABLE
+        return frozenset(place.partition for place in held) if self._joined else None
+
+    def close(self) -> None:
+        _close_consumer(self._consumer)
+
+
+def _close_consumer(consumer: Any) -> None:
+    with suppress(BrokerError):
+        within_deadline(lambda: consumer.close(autocommit=False, timeout_ms=1000))
