@@ -1,13 +1,12 @@
 """`streamclust demo`: real sensor data through the real pipeline, with nothing to set up."""
 
 import sys
-import time
 from pathlib import Path
 
 from streamclust.cli.replay import run_with_progress
 
 _INTRODUCTION = """\
-Nine sensors of a NASA space shuttle (the Statlog Shuttle data that river ships).
+Nine sensors of a NASA space shuttle: the Statlog data that comes with river.
 streamclust sees each record once, in order, with no labels, scaling or tuning.
 """
 
@@ -19,7 +18,6 @@ Now try your own data
 
 def demo() -> None:
     """Cluster a space shuttle's sensor readings. Needs no broker or download."""
-    started = time.perf_counter()
     print(_INTRODUCTION, flush=True)
     from river.datasets import Shuttle
 
@@ -30,5 +28,5 @@ def demo() -> None:
     # Built without the environment, whose settings are meant for the user's own streams.
     job = Replay(ReplayFiles([Path(Shuttle().path)]), StreamSettings.model_construct())
     run_with_progress(job)
-    Summary(job, seconds=time.perf_counter() - started).print_all(sys.stdout, top=6)
+    Summary(job).print_all(sys.stdout, top=6)
     print(_NEXT_STEPS)

@@ -3,7 +3,6 @@
 import json
 import sys
 from pathlib import Path
-from time import perf_counter
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -52,7 +51,6 @@ def replay(
 
     A FIELD is a name in any letter case, or a position from 1 in a file with no header.
     """
-    started = perf_counter()
     from streamclust.cli.summary import Summary
     from streamclust.pipeline import StreamSettings
     from streamclust.replay import Replay, ReplayFiles
@@ -73,7 +71,7 @@ def replay(
     table = TableOptions(separator, decimal, header)
     job = Replay(ReplayFiles(files, table, output, rejects, load, save), settings)
     run_with_progress(job)
-    summary = Summary(job, seconds=perf_counter() - started)
+    summary = Summary(job)
     if as_json:
         summary.print_reading(sys.stderr)
         print(json.dumps(summary.totals()))

@@ -1,5 +1,6 @@
 """What a replay found, as text for a terminal."""
 
+import math
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,10 +25,10 @@ _MAX_WIDTH = 120
 class Summary:
     """Each section is a generator of lines."""
 
-    def __init__(self, job: Replay, seconds: float) -> None:
+    def __init__(self, job: Replay) -> None:
         self._pipeline = job.pipeline
         self._tally = job.tally
-        self._seconds = seconds
+        self._seconds = job.seconds
         self._width = min(max(shutil.get_terminal_size().columns, 60), _MAX_WIDTH)
         names = [Path(name).name for name in job.tally.sources]
         self._short_names = len(set(names)) == len(names)
@@ -82,7 +83,7 @@ class Summary:
         yield f"The {top} largest of {len(clusters)} clusters" if clusters[top:] else "Clusters"
         labels = self._tally.agreement.commonest_labels()
         total = sum(cluster["size"] for cluster in clusters) or 1
-        rows = [["id", "records", "share", "label" if labels else ""]]
+        rows = [["id", "records", "share", _text(self._pipeline.roles.label(), 22)]]
         for cluster in clusters[:top]:
             label, count, size = labels.get(cluster["id"], ("", 0, 0))
             mostly = f"{_text(label, 16)} ({100 * count // size}%)" if size else ""
@@ -179,6 +180,8 @@ class Summary:
                 f"purity {scores['purity']:.3f}, "
                 f"NMI {scores['nmi']:.3f}, Rand index {scores['rand_index']:.3f}"
             )
+            if self._pipeline.n_clusters > 4 * tally.agreement.n_labels:
+                yield "(NMI and the Rand index fall when clusters are much finer than the labels.)"
 
     def _file(self, name: str) -> str:
         return Path(name).name if self._short_names else name
@@ -221,14 +224,21 @@ def _reason(reason: Reason) -> str:
 
 
 def _usual(usual: Usual) -> str:
-    numbers = [_number(value) for value in usual if not isinstance(value, str)]
-    return " to ".join(dict.fromkeys(numbers)) or " or ".join(map(_text, usual[:2]))
+    numbers = [value for value in usual if not isinstance(value, str)]
+    if not numbers:
+        return " or ".join(map(_text, usual[:2]))
+    low, high = numbers
+    if not 0 < high - low < math.inf:
+        return _number(low) if low == high else f"{_number(low)} to {_number(high)}"
+    # Two digits of the range's width are all that tell the reader anything.
+    places = 1 - math.floor(math.log10(high - low))
+    return " to ".join(_number(round(end, max(places, 0)), digits=9) for end in (low, high))
 
 
-def _number(value: float, digits: int = 4) -> str:
+def _number(value: float, digits: int = 7) -> str:
     if 10 ** (digits - 1) <= abs(value) < 1e12:
         return f"{value:,.0f}"
-    return f"{value + 0.0:.{digits}g}"
+    return f"{value + 0.0:,.{digits if abs(value) < 1e12 else 3}g}"
 
 
 def _text(value: object, limit: int = _MAX_TEXT) -> str:

@@ -42,7 +42,7 @@ _DATE_OR_CLOCK = re.compile(
     rf"""([a-z]{{3,9}},?\ )?
     ( \d{{4}}[-/.]\d\d?[-/.]\d\d? | \d\d?([-/])\d\d?\3\d\d(\d\d)? | \d\d?\.\d\d?\.\d{{4}}
     | \d\d?\.?[-/\ ]{_MONTH}[-/\ ,]+\d\d(\d\d)? | {_MONTH}\ +\d\d?(st|nd|rd|th)?,?\ \d+
-    | \d\d?:\d\d(:\d\d([.,]\d+)?)?(\ ?[ap]m|z)? | \d{{8}}t\d{{4,6}}z?
+    | \d\d?:\d\d(:\d\d([.,]\d+)?)?(\ ?[ap]m|z)?$ | \d{{8}}t\d{{4,6}}z?
     )($|[t\ ,_:]+\d)""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -41,7 +41,7 @@ class StreamSettings(BaseSettings):
     time: FieldName | None = None
     ignore: FieldNames = ()
     feature: FieldNames = ()
-    max_clusters: int = Field(64, ge=1, le=1024)
+    max_clusters: int = Field(64, ge=1, le=1000)
     novel_rate: float = Field(0.001, gt=0, lt=0.5)
     model_per_key: bool = False
     max_keys: int = Field(100_000, ge=1)

@@ -1,6 +1,7 @@
 """The loop of a replay: read a batch, process it, count it, write it."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -54,6 +55,7 @@ class Replay:
         files.check()
         self.files = files
         self.tally = Tally()
+        self.seconds = 0.0
         self._store = TemporaryStore()
         self.pipeline = (
             self._load(files.load, settings) if files.load else Pipeline(settings, self._store)
@@ -63,6 +65,7 @@ class Replay:
 
     def run(self, on_progress: Callable[[int], None] = lambda size: None) -> None:
         """`on_progress` is told how many more of the files' bytes have been read."""
+        started = time.perf_counter()
         files, pipeline, tally = self.files, self.pipeline, self.tally
         text_fields, known_fields = pipeline.settings.text_fields, list(pipeline.roles.known)
         batches = read_files(files.inputs, files.table, text_fields, known_fields, on_progress)
@@ -86,6 +89,7 @@ class Replay:
             if files.save:
                 pipeline.flush()
                 write_atomically(files.save, pack(pipeline.snapshot(self._store.keys())))
+        self.seconds = time.perf_counter() - started
 
     def _load(self, path: Path, settings: StreamSettings) -> Pipeline:
         try:
