@@ -1,0 +1,191 @@
+"""The default form of IBFsART: feeds records to the kernel, and does the upkeep it stops for."""
+
+from functools import cache, partial
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from streamclust.online.arrays import Codes, Floats, Indices
+from streamclust.online.compiled import entry_point
+from streamclust.online.fields import Fields
+from streamclust.online.learning import (
+    EXPLAIN_ALL,
+    EXPLAIN_NOVEL,
+    JUDGE,
+    LEARN,
+    NUMERIC,
+    VERDICT,
+    process,
+)
+from streamclust.online.network import NO_CLUSTER, in_use
+from streamclust.online.profiles import reasons, summarise
+from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Reason
+from streamclust.online.snapshots import restore_into, snapshot_of
+from streamclust.online.table import Record, Table, to_table
+from streamclust.online.upkeep import LONGEST_PERIOD, State, add_columns, keep_up
+from streamclust.storage import Snapshot
+
+# A result carries this many of a novel record's reasons.
+REASONS_IN_RESULTS = 3
+
+_EXPLAINED_AT_ONCE = 64
+_NO_EVIDENCE = np.empty((1, 2, 0))
+
+
+@cache
+def _compiled_process() -> Any:
+    any_records = numba.types.Array(numba.float64, 2, "A", readonly=True)
+    network, layout = State.empty(1, 0.5, 0).network, Fields().record_layout
+    return entry_point(process, network, any_records, layout, 0, np.empty(1, VERDICT), _NO_EVIDENCE)
+
+
+class AdaptiveART:
+    """Takes raw records, and finds its own scale, basis functions and vigilance."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self._verdict = np.empty(1, VERDICT)
+
+    @property
+    def fields(self) -> list[FieldName]:
+        return list(self.state.fields.names)
+
+    @property
+    def n_records(self) -> int:
+        return self.state.n_records
+
+    @property
+    def n_clusters(self) -> int:
+        return len(set(in_use(self.state.network).facts["cluster"].tolist()) - {NO_CLUSTER})
+
+    @property
+    def events(self) -> list[Event]:
+        return [event.copy() for event in self.state.identities.events]
+
+    @property
+    def event_counts(self) -> dict[str, int]:
+        return dict(self.state.identities.counts)
+
+    def snapshot(self) -> Snapshot:
+        return snapshot_of(self.state)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        restore_into(self.state, snapshot)
+
+    def summaries(self) -> list[ClusterSummary]:
+        network = self.state.network
+        return summarise(in_use(network), network.columns, self.state.fields)
+
+    def learn_one(self, record: Record) -> None:
+        state = self.state
+        if not state.fields.fill_row(record) and (added := state.fields.newcomers(record)):
+            add_columns(state, added)
+            state.fields.fill_row(record)
+        fields = state.fields
+        if _compiled_process()(
+            state.network, fields.row, fields.record_layout, LEARN, self._verdict, _NO_EVIDENCE
+        )[1]:
+            keep_up(state)
+
+    def predict_one(self, record: Record, tasks: int = 0) -> int:
+        fields = self.state.fields
+        fields.fill_row(record)
+        cluster: int = _compiled_process()(
+            self.state.network, fields.row, fields.record_layout, tasks, self._verdict, _NO_EVIDENCE
+        )[2]
+        return cluster
+
+    def score_one(self, record: Record) -> float:
+        self.predict_one(record, JUDGE)
+        return float(self._verdict["novelty"][0])
+
+    def explain_one(self, record: Record) -> Explanation:
+        verdicts, why = self.run(to_table([record]), JUDGE | EXPLAIN_ALL)
+        _, novelty, novel, known_cluster = verdicts[0].item()
+        return Explanation(
+            cluster=known_cluster, novelty=novelty, novel=novel, fields=why.get(0, [])
+        )
+
+    def predict_columns(self, rows: Floats) -> Indices:
+        """The clusters of rows that hold a value for each column, such as categories' means."""
+        layout = np.array([range(rows.shape[1]), [NUMERIC] * rows.shape[1]], np.int32)
+        verdicts = np.empty(len(rows), VERDICT)
+        _compiled_process()(self.state.network, rows, layout, 0, verdicts, _NO_EVIDENCE)
+        clusters: Indices = verdicts["cluster"]
+        return clusters
+
+    def run(self, table: Table, tasks: int) -> tuple[NDArray[Any], dict[int, list[Reason]]]:
+        """Do `tasks` for each record, exactly as if they came one at a time."""
+        state = self.state
+        if not table.named and state.fields.names and 0 not in state.fields.names:
+            _refuse_array(state.fields.names)
+        verdicts = np.empty(len(table), VERDICT)
+        why: dict[int, list[Reason]] = {}
+        laid_out, start = None, 0
+        while start < len(table):
+            stop = len(table)
+            if tasks & LEARN:
+                stop = state.fields.first_row_to_admit(
+                    table, start, min(stop, start + LONGEST_PERIOD)
+                )
+            if stop == start:
+                add_columns(state, state.fields.newcomers(table.record(start)))
+                continue
+            if laid_out is not state.fields:
+                laid_out, layout = state.fields, state.fields.layout_of(table)
+            # The kernel may stop early, but what was found out above holds until the fields change.
+            while start < stop and laid_out is state.fields:
+                start = self._run_until_upkeep(table, layout, tasks, start, stop, verdicts, why)
+        return verdicts, why
+
+    def _run_until_upkeep(
+        self,
+        table: Table,
+        layout: Codes,
+        tasks: int,
+        start: int,
+        stop: int,
+        verdicts: NDArray[Any],
+        why: dict[int, list[Reason]],
+    ) -> int:
+        state, fields = self.state, self.state.fields
+        explaining = tasks & (EXPLAIN_NOVEL | EXPLAIN_ALL)
+        evidence = (
+            np.empty((_EXPLAINED_AT_ONCE, 2, len(fields.columns))) if explaining else _NO_EVIDENCE
+        )
+        n_done, upkeep_due, _ = _compiled_process()(
+            state.network, table.values[start:stop], layout, tasks, verdicts[start:], evidence
+        )
+        stop = start + n_done
+        if explaining:
+            done = verdicts[start:stop]
+            explained = (
+                done["known_cluster"] != NO_CLUSTER if tasks & EXPLAIN_ALL else done["novel"]
+            )
+            most = len(fields.names) if tasks & EXPLAIN_ALL else REASONS_IN_RESULTS
+            for row, clues in zip(
+                (start + np.flatnonzero(explained)).tolist(), evidence, strict=False
+            ):
+                why[row] = self._reasons(table, row, verdicts[row], clues, most)
+        if upkeep_due:
+            keep_up(state)
+            verdicts["cluster"][stop - 1] = self.predict_one(table.record(stop - 1))
+        return stop
+
+    def _reasons(
+        self, table: Table, row: int, verdict: Any, evidence: Floats, most: int
+    ) -> list[Reason]:
+        known = self.state.known
+        ranges = known.ranges[known.ids.searchsorted(verdict["known_cluster"])]
+        text_of = partial(table.text_at, row)
+        return reasons(evidence, ranges, self.state.fields, text_of, verdict["novel"], most)
+
+
+def _refuse_array(names: list[FieldName]) -> None:
+    if all(isinstance(name, str) for name in names):
+        raise ValueError(
+            f"this model learnt named fields, such as {names[0]!r}, and an array's columns have "
+            "no names: pass a frame or a dict of columns"
+        )

@@ -1,0 +1,248 @@
+"""IBFsART, as river and its users see it."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from river import base
+
+from streamclust.online.adaptive import AdaptiveART
+from streamclust.online.arrays import Floats, Indices
+from streamclust.online.basis import BASES
+from streamclust.online.learning import EXPLAIN_NOVEL, JUDGE, LEARN
+from streamclust.online.published import PublishedART
+from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Observations
+from streamclust.online.table import Batch, Record, to_table
+from streamclust.online.upkeep import State
+from streamclust.storage import Snapshot, StorageError
+
+MAX_CLUSTERS = 1000
+
+
+class IBFsART(base.Clusterer):
+    """Online clustering of raw records by adaptive resonance with interactive basis functions.
+
+    Each record resonates with the nearest of a few hundred fine categories, or founds a new one.
+    From those categories the model works out each field's basis function and scale, and groups
+    them into clusters whose ids last. It needs no bounds, scaling or vigilance, and its memory is
+    bounded. This default is our own development of the algorithm; `IBFsART.paper` is the
+    published one.
+
+    A value may be a number, a boolean, numeric text, other text (a category), or missing. Fields
+    may appear, vanish and change order. Records give the same result one at a time as in batches.
+
+    Parameters
+    ----------
+    max_clusters
+        The most clusters that are alive at once.
+    novel_rate
+        The share of records that is called novel on a stream that does not change.
+    probation
+        A new, distant pattern stays novel until this many more novel records have come, or 25
+        times as many others.
+
+    Attributes
+    ----------
+    frozen
+        Set it to stop learning. Records are still labelled and judged.
+
+    References
+    ----------
+    Huang, Li, Jiang and Xu. Data stream clustering with interactive basis functions (in Chinese).
+
+    Examples
+    --------
+    >>> import random
+    >>> from streamclust import IBFsART
+    >>> noise = random.Random(0).gauss
+    >>> model = IBFsART()
+    >>> for _ in range(500):
+    ...     model.learn_one({"rpm": noise(900, 10), "bar": noise(2, 0.1), "mode": "idle"})
+    ...     model.learn_one({"rpm": noise(3000, 10), "bar": noise(6, 0.1), "mode": "load"})
+    >>> model.n_clusters
+    2
+    >>> why = model.explain_one({"rpm": 3005, "bar": 4.5, "mode": "load"})
+    >>> why["novel"], why["fields"][0]["field"]
+    (True, 'bar')
+
+    """
+
+    _engine: AdaptiveART | PublishedART
+
+    def __init__(
+        self, max_clusters: int = 64, novel_rate: float = 0.001, probation: int = 2000
+    ) -> None:
+        _check(
+            "max_clusters",
+            max_clusters,
+            Integral,
+            f"from 1 to {MAX_CLUSTERS}",
+            lambda n: 1 <= n <= MAX_CLUSTERS,
+        )
+        _check("novel_rate", novel_rate, Real, "between 0 and 1", lambda rate: 0 < rate < 1)
+        _check("probation", probation, Integral, "of at least 1", lambda n: n >= 1)
+        self.max_clusters, self.novel_rate, self.probation = max_clusters, novel_rate, probation
+        self.frozen = False
+        self._engine = AdaptiveART(State.empty(int(max_clusters), novel_rate, probation))
+
+    @staticmethod
+    def paper(
+        vigilance: float = 0.9,
+        basis: str | None = "power",
+        exponent: float = 0.5,
+        choice: float = 1e-3,
+        learning_rate: float = 1.0,
+    ) -> "PaperIBFsART":
+        """The published algorithm. See `PaperIBFsART` for the parameters."""
+        return PaperIBFsART(vigilance, basis, exponent, choice, learning_rate)
+
+    def learn_one(self, x: Record) -> None:
+        if not self.frozen:
+            self._engine.learn_one(x)
+
+    def predict_one(self, x: Record) -> int:
+        """The record's cluster; -1 if the model is empty, or knows none of the record's fields."""
+        return self._engine.predict_one(x)
+
+    def score_one(self, x: Record) -> float:
+        """The record's novelty; higher is stranger."""
+        return self._engine.score_one(x)
+
+    def explain_one(self, x: Record) -> Explanation:
+        """The nearest established cluster, and the fields outside its usual range."""
+        return self._engine.explain_one(x)
+
+    def learn_many(self, X: Batch) -> None:
+        self.learn_predict_many(X)
+
+    def predict_many(self, X: Batch) -> Indices:
+        return self._engine.run(to_table(X), 0)[0]["cluster"].copy()
+
+    def score_many(self, X: Batch) -> Floats:
+        return self._engine.run(to_table(X), JUDGE)[0]["novelty"].copy()
+
+    def learn_predict_many(self, X: Batch) -> Indices:
+        """Learn each record, and give the cluster that it got as it arrived."""
+        return self._engine.run(to_table(X), 0 if self.frozen else LEARN)[0]["cluster"].copy()
+
+    def observe_many(self, X: Batch) -> Observations:
+        """As `learn_predict_many`, with each record's novelty and reasons from before it was learnt."""
+        tasks = JUDGE | EXPLAIN_NOVEL | (0 if self.frozen else LEARN)
+        verdicts, why = self._engine.run(to_table(X), tasks)
+        cluster, novelty, novel = (verdicts[name].copy() for name in Observations._fields[:3])
+        return Observations(cluster, novelty, novel, why)
+
+    @property
+    def n_clusters(self) -> int:
+        return self._engine.n_clusters
+
+    @property
+    def n_records(self) -> int:
+        """How many records have been learnt."""
+        return self._engine.n_records
+
+    @property
+    def fields(self) -> list[FieldName]:
+        """The features that the model has learnt from."""
+        return list(self._engine.fields)
+
+    @property
+    def centers(self) -> dict[int, dict[FieldName, float | str]]:
+        """Each cluster's mean in the user's units, with the commonest value of a text field."""
+        return {cluster["id"]: cluster["center"] for cluster in self.clusters}
+
+    @property
+    def clusters(self) -> list[ClusterSummary]:
+        """Each cluster's size, centre and usual ranges, largest first."""
+        return self._engine.summaries()
+
+    @property
+    def events(self) -> list[Event]:
+        """The latest births, merges and retirements of clusters, oldest first."""
+        return self._engine.events
+
+    @property
+    def event_counts(self) -> dict[str, int]:
+        """How many events of each kind there have ever been."""
+        return self._engine.event_counts
+
+    def snapshot(self) -> Snapshot:
+        """A copy of the settings and all that was learnt, as arrays and plain values."""
+        settings = {name: np.asarray(value).item() for name, value in self._get_params().items()}
+        return {
+            "published": isinstance(self, PaperIBFsART),
+            "settings": settings,
+            "frozen": bool(self.frozen),
+            "state": self._engine.snapshot(),
+        }
+
+    @staticmethod
+    def restore(snapshot: Snapshot) -> "IBFsART":
+        """The model that gave a snapshot. Raises StorageError if the snapshot is unsound."""
+        try:
+            model = (PaperIBFsART if snapshot["published"] else IBFsART)(**snapshot["settings"])
+            model.frozen = bool(snapshot["frozen"])
+            model._engine.restore(snapshot["state"])
+        except StorageError:
+            raise
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise StorageError(f"the model is unsound: {error!r}") from error
+        return model
+
+    def __getstate__(self) -> Snapshot:
+        return self.snapshot()
+
+    def __setstate__(self, state: Snapshot) -> None:
+        vars(self).update(vars(self.restore(state)))
+
+
+class PaperIBFsART(IBFsART):
+    """IBFs_ART as published: Fuzzy ART on each record's fields and their basis features.
+
+    Every record must have the same numeric fields, in [0, 1]. Clusters are the categories
+    themselves, numbered in order of creation, and nothing limits how many there are.
+
+    Parameters
+    ----------
+    vigilance
+        The least match with which a record may join a category.
+    basis
+        A self-interaction ("power", "complement", "exponential"), a cross-interaction ("sum",
+        "product", "radial", "exponential_product"), or None for plain Fuzzy ART.
+    exponent
+        The basis function's exponent. The paper uses 1/2 and 1/4.
+    choice
+        Added to a category's size in the choice function.
+    learning_rate
+        How far a category grows toward a record that joins it.
+
+    """
+
+    def __init__(
+        self,
+        vigilance: float = 0.9,
+        basis: str | None = "power",
+        exponent: float = 0.5,
+        choice: float = 1e-3,
+        learning_rate: float = 1.0,
+    ) -> None:
+        _check("vigilance", vigilance, Real, "from 0 to 1", lambda rho: 0 <= rho <= 1)
+        _check("exponent", exponent, Real, "above 0, up to 100", lambda a: 0 < a <= 100)
+        _check("choice", choice, Real, "above 0", lambda alpha: 0 < alpha < np.inf)
+        _check("learning_rate", learning_rate, Real, "above 0, up to 1", lambda beta: 0 < beta <= 1)
+        if basis is not None and basis not in BASES:
+            raise ValueError(f"basis must be None or one of {', '.join(BASES)}, not {basis!r}")
+        self.vigilance, self.basis, self.exponent = vigilance, basis, exponent
+        self.choice, self.learning_rate = choice, learning_rate
+        self.frozen = False
+        self._engine = PublishedART(vigilance, basis, exponent, choice, learning_rate)
+
+    def _unit_test_skips(self) -> set[str]:
+        return {"check_learn_one_constant"}  # its record lies outside [0, 1]
+
+
+def _check(name: str, value: Any, kind: type, bounds: str, holds: Callable[[Any], bool]) -> None:
+    if isinstance(value, bool) or not isinstance(value, kind) or not holds(value):
+        noun = "a whole number" if kind is Integral else "a number"
+        raise ValueError(f"{name} must be {noun} {bounds}, not {value!r}")

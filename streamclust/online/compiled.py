@@ -1,0 +1,58 @@
+"""How kernels are compiled: once per machine, with exact arithmetic, and cheap to call."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that may allocate arrays.
+
+    Fast-math stays off: a sum that is reordered to suit one CPU's vectors would give
+    another CPU other clusters. Sums that must be quick are taken in integers.
+    """
+    return _compile(function)
+
+
+def hot_kernel(function: Function) -> Function:
+    """Compile a function that runs for each record. It may not allocate.
+
+    Without numba's runtime, a view of an array costs no atomic reference count.
+    """
+    return _compile(function, _nrt=False)
+
+
+def step(function: Function) -> Function:
+    """Compile one step of a hot kernel, to be inlined there. Python cannot call it."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(_nrt=False, error_model="numpy", **options)(function))
+
+
+def entry_point(function: Function, *example_arguments: object) -> Function:
+    """The machine code of a kernel for one set of types, without numba's dispatch.
+
+    Dispatch costs more than learning a record. The caller must keep to the types of the
+    examples, since nothing checks them any more; only a numba type may stand for itself.
+    """
+    types = [a if isinstance(a, numba.types.Type) else numba.typeof(a) for a in example_arguments]
+    return cast(Function, cast(Any, function).compile(tuple(types)))
+
+
+def is_cached(function: Function) -> bool:
+    """Whether a kernel is in memory, or on disk from its present source."""
+    dispatcher = cast(Any, function)
+    index = getattr(dispatcher._cache, "_cache_file", None)
+    return bool(dispatcher.signatures or (index and index._load_index()))
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        # No folder is writable, so each process compiles for itself.
+        pass
+    return cast(Function, dispatcher)

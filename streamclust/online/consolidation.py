@@ -1,0 +1,104 @@
+"""One set of cluster ids for the models of several partitions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamclust.online.adaptive import AdaptiveART
+from streamclust.online.budget import keep_only
+from streamclust.online.clusterer import IBFsART
+from streamclust.online.coding import encode_rows
+from streamclust.online.fields import MAX_COLUMNS
+from streamclust.online.matching import NOBODY
+from streamclust.online.network import (
+    COUNT,
+    HIGHEST,
+    LOWEST,
+    MEAN,
+    NO_CLUSTER,
+    Categories,
+    in_use,
+)
+from streamclust.online.upkeep import State, add_columns, free_categories, rescale, review
+
+
+def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
+    """A frozen model that pools the categories of `models`, with ids that go on from `previous`.
+
+    None of the models given is changed.
+    """
+    pooled = IBFsART.restore(previous.snapshot()) if previous else models[0].clone()
+    pooled.frozen = True
+    engine, sources = _engine_of(pooled), [_engine_of(m).state for m in models if m.n_records]
+    if not sources:
+        return pooled
+    state = engine.state
+    wanted = dict.fromkeys(column for source in sources for column in source.fields.columns)
+    held = set(state.fields.columns)
+    add_columns(
+        state, [column for column in wanted if column not in held][: MAX_COLUMNS - len(held)]
+    )
+
+    now = sum(source.n_records for source in sources)
+    parts = [_translated(source, state, now) for source in sources]
+    for part in parts:
+        present = np.where(part.moments[:, COUNT] > 0, part.moments[:, MEAN], np.nan)
+        part.facts["cluster"] = engine.predict_columns(present)
+    former = in_use(state.network).facts["cluster"].copy()
+
+    state.network.progress["n_records"] = state.network.progress["reviewed_at"] = now
+    rescale(state, _joined(parts))
+    state.rebuild(_joined(parts).take(np.zeros(0, np.int64)))
+    for part in parts:
+        _take_in(state, part)
+    state.identities.note_retirements(
+        former, np.concatenate([p.facts["cluster"] for p in parts]), now
+    )
+    review(state)
+    return pooled
+
+
+def _engine_of(model: IBFsART) -> AdaptiveART:
+    if not isinstance(model._engine, AdaptiveART):
+        raise TypeError(
+            "the published form has no budget of clusters, so it cannot be consolidated"
+        )
+    return model._engine
+
+
+def _translated(source: State, target: State, now: int) -> Categories:
+    """A model's placed categories, all established, in the columns and time of the pooled one."""
+    theirs = in_use(source.network)
+    theirs = keep_only(theirs, theirs.facts["cluster"] != NO_CLUSTER)
+    index_of = {column: index for index, column in enumerate(source.fields.columns)}
+    moments = np.zeros((len(theirs.facts), 3, len(target.fields.columns)))
+    ours, their_columns = target.network.columns, source.network.columns
+    for place, column in enumerate(target.fields.columns):
+        if (index := index_of.get(column)) is not None:
+            moments[:, :, place] = theirs.moments[:, :, index]
+            ours[LOWEST, place] = min(ours[LOWEST, place], their_columns[LOWEST, index])
+            ours[HIGHEST, place] = max(ours[HIGHEST, place], their_columns[HIGHEST, index])
+        elif column.text is not None and column.field in source.fields.vocabularies:
+            sibling = next(iter(source.fields.vocabularies[column.field].values()))
+            moments[:, COUNT, place] = theirs.moments[:, COUNT, sibling]
+    facts = theirs.facts
+    facts["last_hit"] += now - source.n_records
+    facts["release_at"], facts["in_new_cluster"] = 0, False
+    return Categories(np.zeros(moments[:, MEAN].shape, np.int32), moments, facts)
+
+
+def _joined(parts: Sequence[Categories]) -> Categories:
+    joined = Categories(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+    sizes = [len(part.facts) for part in parts]
+    neighbours = joined.facts["neighbours"]
+    offsets = np.repeat(np.cumsum(sizes) - sizes, sizes)[:, None]
+    joined.facts["neighbours"] = np.where(neighbours == NOBODY, NOBODY, neighbours + offsets)
+    return joined
+
+
+def _take_in(state: State, part: Categories) -> None:
+    """Add one model's categories, and merge the cheapest until the budget is kept again."""
+    part = part._replace(codes=encode_rows(part.moments[:, MEAN].copy(), state.network.columns))
+    state.rebuild(_joined([in_use(state.network), part]))
+    while (n_over := len(in_use(state.network).facts) - state.budget + 1) > 0:
+        free_categories(state, n_over)

@@ -1,0 +1,145 @@
+"""Any batch of records, as one array of numbers that the kernels can read."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, TypeAlias
+
+import narwhals as nw
+import numpy as np
+
+from streamclust.online.arrays import Floats
+from streamclust.online.readings import read
+from streamclust.online.reports import FieldName
+
+Record: TypeAlias = Mapping[Any, Any]
+
+# A 2-D array, any frame that narwhals knows, a dict of columns, or a list of records.
+Batch: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    place: int  # its column of the table's values, which holds codes
+    codes: dict[str, int]
+    texts: list[str]  # by code
+
+
+@dataclass(frozen=True)
+class Table:
+    """A field has a column for its numbers, one for its text values, or both. NaN is missing."""
+
+    values: Floats
+    numeric: dict[FieldName, int]
+    text: dict[FieldName, TextColumn]
+    named: bool = True
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def record(self, row: int) -> dict[FieldName, float | str]:
+        """The values that one row has."""
+        values = self.values[row].tolist()
+        record: dict[FieldName, float | str] = {
+            field: values[place]
+            for field, place in self.numeric.items()
+            if abs(values[place]) < np.inf
+        }
+        for field, column in self.text.items():
+            if values[column.place] >= 0:
+                record[field] = self.text_at(row, field)
+        return record
+
+    def text_at(self, row: int, field: FieldName) -> str:
+        column = self.text[field]
+        return column.texts[int(self.values[row, column.place])]
+
+
+def to_table(batch: Batch) -> Table:
+    """Raises before anything is learnt if any value or the batch's shape is wrong."""
+    if isinstance(batch, Mapping):
+        return _from_columns(batch.items())
+    if isinstance(batch, list | tuple):
+        if all(isinstance(record, Mapping) for record in batch):
+            fields = dict.fromkeys(field for record in batch for field in record)
+            columns = ((field, [record.get(field) for record in batch]) for field in fields)
+            return _from_columns(columns, len(batch))
+        return _from_array(np.array(batch, object))
+    frame = batch if isinstance(batch, np.ndarray) else nw.from_native(batch, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, nw.DataFrame):
+        return _from_columns(
+            zip(frame.columns, map(_contents, frame.iter_columns()), strict=True), len(frame)
+        )
+    return _from_array(
+        np.ma.filled(batch.astype(float), np.nan) if np.ma.isMA(batch) else np.asarray(batch)
+    )
+
+
+def _contents(series: nw.Series[Any]) -> Any:
+    return series.to_numpy() if series.dtype.is_numeric() else series.to_list()
+
+
+def _from_array(array: Any) -> Table:
+    if array.ndim != 2:
+        raise ValueError(
+            "a batch must be a 2-D array, a frame, a dict of columns or a list of dicts, "
+            f"but this one has shape {array.shape}"
+        )
+    if array.dtype.kind in "biuf":
+        places = range(array.shape[1])
+        values = np.require(array, np.float64, "A")
+        return Table(values, dict(zip(places, places, strict=True)), {}, named=False)
+    table = _from_columns(enumerate(array.T), len(array))
+    return Table(table.values, table.numeric, table.text, named=False)
+
+
+def _from_columns(columns: Iterable[tuple[FieldName, Any]], n_rows: int | None = None) -> Table:
+    parts: list[Any] = []
+    numeric: dict[FieldName, int] = {}
+    text: dict[FieldName, TextColumn] = {}
+    for field, column in columns:
+        if isinstance(column, str) or not hasattr(column, "__len__"):
+            raise TypeError(f"field {field!r} is one value, not a column: use the _one methods")
+        n_rows = len(column) if n_rows is None else n_rows
+        if len(column) != n_rows:
+            raise ValueError(f"field {field!r} has {len(column)} values, but others have {n_rows}")
+        if isinstance(column, np.ndarray) and column.dtype.kind in "biuf" and column.ndim == 1:
+            numeric[field] = len(parts)
+            parts.append(column)
+            continue
+        numbers, codes, code_of = _read_column(field, column)
+        if numbers is not None:
+            numeric[field] = len(parts)
+            parts.append(numbers)
+        if codes is not None:
+            text[field] = TextColumn(len(parts), code_of, list(code_of))
+            parts.append(codes)
+    values = np.array(parts, np.float64).reshape(len(parts), n_rows or 0).T
+    return Table(values, numeric, text)
+
+
+def _read_column(
+    field: FieldName, column: Sequence[Any]
+) -> tuple[Floats | None, Floats | None, dict[str, int]]:
+    """A column's numbers and text codes, reading each distinct value once."""
+    index_of: defaultdict[Any, int] = defaultdict(count().__next__)
+    try:
+        indices = np.fromiter(map(index_of.__getitem__, column), np.intp, len(column))
+    except TypeError:
+        for value in column:
+            read(field, value)  # names the value that cannot be a key
+        raise
+    readings = [read(field, value) for value in index_of]
+    code_of = {
+        text: code for code, text in enumerate({r: 0 for r in readings if isinstance(r, str)})
+    }
+    numbers = np.array([r if isinstance(r, float) else np.nan for r in readings])
+    codes = np.array([code_of[r] if isinstance(r, str) else np.nan for r in readings])
+    return (
+        None if np.isnan(numbers).all() else numbers[indices],
+        codes[indices] if code_of else None,
+        code_of,
+    )

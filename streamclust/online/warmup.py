@@ -1,0 +1,17 @@
+"""Compiling the default model's kernels ahead of the first record."""
+
+import numpy as np
+
+from streamclust.online.clusterer import IBFsART
+from streamclust.online.compiled import is_cached
+from streamclust.online.learning import process
+
+
+def is_compiled() -> bool:
+    """Whether the kernels can be loaded, rather than compiled."""
+    return is_cached(process)
+
+
+def compile_kernels() -> None:
+    """Compile or load every kernel that a default model will call."""
+    IBFsART().observe_many(np.arange(8.0).reshape(4, 2))
