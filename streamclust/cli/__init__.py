@@ -1,10 +1,12 @@
 """The `streamclust` command. Each subcommand imports what it needs only once it runs."""
 
+import atexit
+import gc
 import sys
 
 import typer
 
-from streamclust.cli import demo, replay
+from streamclust.cli import demo, feed, replay, run, state
 from streamclust.cli.terminal import printable
 from streamclust_connectors.errors import ExpectedError
 
@@ -24,10 +26,17 @@ def _about() -> None:
 
 app.command()(demo.demo)
 app.command(epilog=replay.EXAMPLES)(replay.replay)
+app.command()(run.run)
+app.command()(feed.feed)
+app.add_typer(state.app, name="state")
 
 
 def main() -> None:
     """Run a command. A failure that the user can put right is one line, with no traceback."""
+    # The libraries make half a million lasting objects, and searching those for garbage, while
+    # they load and again on exit, would be a fifth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except ExpectedError as error:
