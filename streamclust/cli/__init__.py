@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -37,6 +38,8 @@ def main() -> None:
     # they load and again on exit, would be a fifth of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a field's name may not suit the locale
     try:
         app()
     except ExpectedError as error:

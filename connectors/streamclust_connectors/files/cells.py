@@ -13,6 +13,7 @@ MISSING = (*_BLANKS, *_SPREADSHEET_ERRORS)
 _GAP = "[ \u00a0\u202f'\u2019]"
 _EXPONENT = "([eE][+-]?[0-9]+)?"
 _SIGNS = "[+\u2212-]?[$€£¥]? ?-?"
+_ACCOUNTANTS_MINUS = r"^\((.*)\)$|^(.*[0-9])-$"
 _UNIT = "[ \u00a0\u202f]?[%$€£¥]?"
 
 
@@ -69,7 +70,7 @@ def read_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
         return numbers
     if not cells.str.contains(r"^[^\pL]*\d").any():
         return as_numbers(cells)
-    normal = cells.str.normalize("NFKC")
+    normal = cells.str.normalize("NFKC").str.replace(_ACCOUNTANTS_MINUS, "-$1$2")
     point, comma = (normal.str.contains(spelling) for spelling in _SPELLINGS.values())
     if decimal is None:
         for row in (point & comma & normal.str.contains(",")).arg_true().head(1):

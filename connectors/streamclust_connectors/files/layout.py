@@ -150,10 +150,12 @@ def _find_header(name: str, rows: list[Row], has_header: bool | None) -> Row | N
     body = [row.cells for row in rows[len(rows) // 2 :]]
     width = _usual_width(body)
     valued = [place for place in range(width) if _mostly(_is_value, _column(body, place))]
-    header, first_data = None, None
+    header, first_data, fewest = None, None, (width - 1) // 2
     for row in rows[:_MAX_TITLE_ROWS]:
         if not any(map(_is_value, row.cells)) or _is_numbered(row.cells):
-            if _count_names(row) > (_count_names(header) if header else (width - 1) // 2):
+            # A title fills the first cell alone; a header names at least half of the columns.
+            is_title = width > 1 and not any(row.cells[1:])
+            if not is_title and _count_names(row) > (_count_names(header) if header else fewest):
                 header = row
                 if not valued and _count_names(row) >= width:
                     break
@@ -210,16 +212,18 @@ def _named_columns(file: str, header: Row, body: list[list[str]]) -> tuple[list[
     """Each column's name, and the names given to nameless columns of row numbers."""
     cells = list(header.cells)
     width = _usual_width(body) if body else 0
-    while not cells[-1] and len(cells) > width:
-        cells.pop()
     first_column = _column(body, 0)
-    if width == len(cells) + 1 and _counts_rows(first_column):
+    one_longer = sum(len(row) == len(cells) + 1 for row in body) > len(body) / 2
+    named = max(place for place, cell in enumerate(cells, start=1) if cell)
+    if one_longer and width == named + 1 and _counts_rows(first_column):
         cells.insert(0, "")  # R leaves the column of row names out of the header
     elif width > len(cells):
         raise InputError(
             f"{file}, line {header.line}: the header names {len(cells)} columns, but the rows have "
             f"{width}: name them all, quote numbers that hold a comma, or pass --separator"
         )
+    while not cells[-1] and len(cells) > width:
+        cells.pop()
     names, repeats = [], Counter[str]()
     for place, cell in enumerate(cells, start=1):
         name = cell or f"column {place}"

@@ -1,5 +1,6 @@
 """One JSON record of any shape: parsing it, flattening it, and laying many out as columns."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -24,6 +25,10 @@ _TEXT = frozenset({str, type(None)})
 _JSON_NAMES = {list: "an array", str: "a string", bool: "a boolean"}
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
 
+# Python's json module writes these words, which JSON lacks. They are read as null.
+_NOT_FINITE = re.compile(rb"NaN|-?Infinity")
+_STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|' + _NOT_FINITE.pattern)
+
 # A frame may have this many cells for each value in it, before the next frame is begun.
 _MAX_SPARSENESS = 16
 _LARGEST_EXACT_INTEGER = 2**53
@@ -36,6 +41,10 @@ def parse_json(content: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any])
     except RecursionError:
         raise BadRecord(RejectReason.TOO_DEEP, _TOO_DEEP) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        if _NOT_FINITE.search(content):
+            strict = _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or b"null", content)
+            if strict != bytes(content):
+                return parse_json(strict, decoder)
         try:
             str(content, "utf-8")
         except UnicodeDecodeError as cause:

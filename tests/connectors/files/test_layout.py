@@ -19,6 +19,7 @@ KDD_ROW = "0,tcp,http,SF," + ",".join(["1"] * 37)
         ("x,X,x\n1,2,3\n", ["x", "X.1", "x.2"], 1),
         ('"two\nlines",y\n1,2\n', ["two\nlines", "y"], 1),
         ("*,^a$\n1,2\n", ["*", "^a$"], 1),
+        ("id,x,\n1,5,7\n2,6,8\n", ["id", "x", "column 3"], 2),
         ("x,y\n", ["x", "y"], 0),
         ("x,y,z\n1,2,\n3,4,\n", ["x", "y", "z"], 2),
     ],
@@ -37,6 +38,12 @@ def test_a_first_row_that_may_be_a_header_needs_an_option(read):
     assert len(read(table, header=False).records) == 3
 
 
+def test_a_title_is_not_the_header_of_a_table_that_has_none(read):
+    contents = read("Pump 7,\n1,2\n3,4\n")
+    assert (contents.source.fields, contents.lines) == (["1", "2"], [2, 3])
+    assert contents.skipped == [(1, "bad_row")]
+
+
 def test_a_separator_can_be_given(read):
     assert read("a:b\n1:2\n", separator=":").records == [{"a": 1, "b": 2}]
 
@@ -47,8 +54,9 @@ def test_unquoted_decimal_commas_in_a_comma_separated_table_are_refused(read):
 
 
 @pytest.mark.parametrize("header", ['"x","y"', ",x,y"], ids=["R", "pandas"])
-def test_a_nameless_first_column_numbers_the_rows(read, header):
-    contents = read(f"{header}\n140,1.5,2\n141,2.5,3\n")
+@pytest.mark.parametrize("end", ["\n", ",\n"])
+def test_a_nameless_first_column_numbers_the_rows(read, header, end):
+    contents = read(f"{header}{end}140,1.5,2{end}141,2.5,3{end}")
     assert contents.source.counters == ["column 1"]
     assert contents.records[0] == {"column 1": 140, "x": 1.5, "y": 2}
 

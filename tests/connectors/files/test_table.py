@@ -27,6 +27,8 @@ SAME_TABLE = {
     "thousands spaces": SEMICOLONS.replace(".", ",").replace("1234", "1\u00a0234"),
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
     "currency and minus signs": CLEAN.replace("1234.5", "$1234.5").replace("-", "\u2212"),
+    "brackets for minus": CLEAN.replace("-0.25", "(0.25)"),
+    "trailing minus": CLEAN.replace("-0.25", "0.25-"),
     "percentages": CLEAN.replace("-0.25", "-25%"),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "trailing separators": CLEAN.replace("\n", ",\n"),

@@ -49,7 +49,6 @@ POISON = {
     "array cut short": (b'[{"x": 1},\n{"x": 1}\n', "not_json"),
     "indented and cut short": (b'{\n  "a":\n  {"x": 1}\n', "not_json"),
     "two on a line": (GOOD + GOOD, "not_json"),
-    "nan": (b'{"x": NaN}', "not_json"),
     "beyond a float": (b'{"x": 1e999}', "not_json"),
     "long integer": (b'{"x": ' + b"9" * 5000 + b"}", "not_json"),
     "lone surrogate": (b'{"kind": "\\ud800"}', "not_json"),
@@ -98,6 +97,12 @@ def test_nested_values_get_dotted_names(decoder):
     assert values(batch) == [
         {"flow.bytes": 3, "flow.ports.0": 80, "flow.ports.1": 443, "up": "true"}
     ]
+
+
+def test_pythons_words_for_numbers_that_are_not_finite_are_missing_values(decoder):
+    record = json.dumps({"x": float("nan"), "y": float("-inf"), "kind": 'a "NaN'}).encode()
+    batch = decoder.decode([record, b"[%s]" % record, b"%s\n%s" % (record, record)])
+    assert values(batch) == [{"kind": 'a "NaN'}] * 4
 
 
 def test_a_key_keeps_all_its_digits():
