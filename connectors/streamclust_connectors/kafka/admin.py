@@ -1,13 +1,16 @@
 """Topics, offsets and groups. Always through kafka-python, as no record passes this way."""
 
 import logging
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
 from kafka.admin import ConfigResource
 from kafka.errors import (
+    CoordinatorLoadInProgressError,
+    CoordinatorNotAvailableError,
     InvalidPartitionsError,
     KafkaError,
     TopicAlreadyExistsError,
@@ -16,7 +19,7 @@ from kafka.errors import (
 )
 
 from streamclust_connectors.kafka.connection import Connection
-from streamclust_connectors.kafka.interface import BrokerError
+from streamclust_connectors.kafka.interface import DEADLINE, BrokerError
 from streamclust_connectors.kafka.kafka_python import options, within_deadline
 
 
@@ -103,12 +106,12 @@ class Admin:
 
     def committed(self, group: str, topic: str, partition: int) -> int | None:
         """The group's offset, if it has one."""
-        found = within_deadline(lambda: self._admin.list_group_offsets(group))
+        found = _ask_coordinator(lambda: self._admin.list_group_offsets(group))
         entry = found[group].get(TopicPartition(topic, partition))
         return entry.offset if entry and entry.offset >= 0 else None
 
     def count_members(self, group: str) -> int:
-        return len(within_deadline(lambda: self._admin.describe_groups([group]))[group]["members"])
+        return len(_ask_coordinator(lambda: self._admin.describe_groups([group]))[group]["members"])
 
     def close(self) -> None:
         with suppress(BrokerError):
@@ -121,6 +124,20 @@ class Admin:
         wanted = {TopicPartition(topic, partition): which for partition in partitions}
         found = within_deadline(lambda: self._admin.list_partition_offsets(wanted, isolation))
         return {place.partition: entry.offset for place, entry in found.items()}
+
+
+def _ask_coordinator(question: Callable[[], Any]) -> Any:
+    """A cluster that is new, or has just restarted, takes a moment to have one."""
+
+    def ask() -> Any:
+        deadline = time.monotonic() + DEADLINE - 1
+        while time.monotonic() < deadline:
+            with suppress(CoordinatorNotAvailableError, CoordinatorLoadInProgressError):
+                return question()
+            time.sleep(0.1)
+        return question()
+
+    return within_deadline(ask)
 
 
 class _Complaints(logging.Handler):

@@ -1,0 +1,41 @@
+"""Ports, waiting, and what a process uses."""
+
+import os
+import random
+import socket
+import time
+from pathlib import Path
+
+
+def free_port(run=1):
+    """The first of `run` free ports in a row, below the range that outgoing connections use."""
+    while True:
+        first = random.SystemRandom().randrange(20_000, 32_000)
+        try:
+            for port in range(first, first + run):
+                socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            continue
+        return first
+
+
+def wait_until(condition, what, timeout=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout} s for {what}")
+        time.sleep(0.05)
+    return value
+
+
+def cpu_seconds(process):
+    """User and system time of all its threads. Linux only."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mb(process, measure="VmRSS"):
+    """Resident memory, or with "VmHWM" its peak. Linux only."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition(f"{measure}:")[2].split()[0]) / 1024

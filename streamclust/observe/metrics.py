@@ -1,0 +1,79 @@
+"""The worker's Prometheus metrics. No label takes its value from a record."""
+
+import time
+from collections.abc import Iterable, Mapping
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from streamclust_connectors.batch import RejectReason
+
+_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_RECENT_RECORDS = 10_000
+
+
+class Metrics:
+    """Counts only what has been committed, so work redone after a failure counts once."""
+
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self._records = self._counter("records", "Records given a result.")
+        self._novel = self._counter("novel", "Records called novel.")
+        self._rejected = self._counter("rejected", "Records rejected.", "reason")
+        for reason in RejectReason:
+            self._rejected.labels(reason)
+        self._events = {
+            "birth": self._counter("births", "Clusters born."),
+            "merge": self._counter("merges", "Clusters merged into others."),
+            "retirement": self._counter("retirements", "Clusters retired."),
+        }
+        self.skipped = self._counter("skipped_offsets", "Input offsets deleted before being read.")
+        self.recoveries = self._counter("recoveries", "Returns to the last commit after a failure.")
+        self.clusters = self._gauge("clusters", "Live clusters.")
+        self.partitions = self._gauge("partitions", "Input partitions that this worker holds.")
+        self.split_keys = self._gauge("split_keys", "Sampled keys seen on several partitions.")
+        self._lag = self._gauge("lag_messages", "Input messages not yet read.", "partition")
+        self._lagging: set[int] = set()
+        self.batch_seconds = self._histogram("batch_seconds", "From reading a batch to its commit.")
+        self.restore_seconds = self._histogram("restore_seconds", "Taking over one partition.")
+
+        self._recent_novel = self._recent_records = 0.0
+        novel_ratio = self._gauge("novel_ratio", "Share of recent records called novel.")
+        novel_ratio.set_function(lambda: self._recent_novel / max(self._recent_records, 1))
+        self._last_commit = time.monotonic()
+        age = self._gauge("last_commit_age_seconds", "Time since the last commit, or the start.")
+        age.set_function(lambda: time.monotonic() - self._last_commit)
+
+    def count_commit(self, records: int, novel: int, rejects: Iterable[RejectReason]) -> None:
+        self._records.inc(records)
+        self._novel.inc(novel)
+        for reason in rejects:
+            self._rejected.labels(reason).inc()
+        kept = (1 - 1 / _RECENT_RECORDS) ** records
+        self._recent_novel = self._recent_novel * kept + novel
+        self._recent_records = self._recent_records * kept + records
+        self._last_commit = time.monotonic()
+
+    def count_events(self, before: Mapping[str, int], after: Mapping[str, int]) -> None:
+        """Add the growth in a model's `event_counts`."""
+        for kind, counter in self._events.items():
+            counter.inc(max(after.get(kind, 0) - before.get(kind, 0), 0))
+
+    def set_lag(self, lag: Mapping[int, int]) -> None:
+        """The series of any partition that is left out is removed."""
+        for partition in self._lagging - lag.keys():
+            self._lag.remove(partition)
+        for partition, messages in lag.items():
+            self._lag.labels(partition).set(messages)
+        self._lagging = set(lag)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(name, meaning, labels, namespace="streamclust", registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(name, meaning, labels, namespace="streamclust", registry=self.registry)
+
+    def _histogram(self, name: str, meaning: str) -> Histogram:
+        return Histogram(
+            name, meaning, namespace="streamclust", registry=self.registry, buckets=_SECONDS
+        )

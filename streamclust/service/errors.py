@@ -1,0 +1,15 @@
+"""Why a worker stops rather than carry on."""
+
+from streamclust_connectors.errors import ExpectedError
+
+
+class TopicError(ExpectedError):
+    """A topic is missing, or is set up in a way that would lose or mix up data."""
+
+    exit_code = 3
+
+
+class StateError(ExpectedError):
+    """The stored state cannot be used as it is. The message says what to do."""
+
+    exit_code = 4

@@ -1,0 +1,178 @@
+"""One input partition in a worker's hands: restoring it, learning from it, and the commit order."""
+
+import logging
+import time
+
+from streamclust.observe.metrics import Metrics
+from streamclust.pipeline import Pipeline, Results, SettingsError
+from streamclust.service.answers import MAX_KEY_BYTES, reject_messages, result_messages
+from streamclust.service.errors import StateError
+from streamclust.service.journal import to_chunks
+from streamclust.service.key_models import KeyModels
+from streamclust.service.store import CHECKPOINT, Checkpoint, StateStore
+from streamclust.service.topics import Topic
+from streamclust_connectors.batch import Batch, RejectReason
+from streamclust_connectors.kafka.interface import Messages, Writer
+from streamclust_connectors.messages import MessageDecoder
+
+MAX_BATCH_RECORDS = 200_000
+CACHED_MODEL_BYTES = 64 << 20  # for a worker; each partition gets its share
+RESIDENT_MODELS = 10_000
+
+log = logging.getLogger(__name__)
+
+
+class Partition:
+    """After any failure its model is ahead of the last commit, so it must be made anew.
+
+    `writer` has fenced the partition. `share` is how many partitions share the worker's memory.
+    """
+
+    def __init__(
+        self, number: int, writer: Writer, store: StateStore, metrics: Metrics, share: int
+    ) -> None:
+        self.number = number
+        self.unread = Messages([], [], [])
+        self.results: Results | None = None  # learnt, but not yet committed
+        self._answered = Messages([], [], [])
+        self._learnt_at = 0.0
+        self._writer = writer
+        self._store = store
+        self._metrics = metrics
+        self._decoder = MessageDecoder(store.settings.text_fields)
+        self._key_models = KeyModels(store.journal, number, CACHED_MODEL_BYTES // share)
+
+        span = store.journal.span(number, fenced=True)
+        checkpoint = store.read(number, span) or self._claim()
+        store.check_origin(checkpoint)
+        if store.settings.model_per_key:
+            self._key_models.index(span)
+        self.pipeline = self._restore(checkpoint, max(RESIDENT_MODELS // share, 1))
+        self.offset = self._resume_from(checkpoint.offset)
+        self._counted_events = dict(self.pipeline.event_counts)
+
+    def learn(self) -> None:
+        """Put the next of the unread messages through the pipeline."""
+        self._learnt_at = time.monotonic()
+        batch = self._decode()
+        last = max([*batch.position[-1:], *(reject.position for reject in batch.rejects)])
+        self._answered = self.unread.take(last + 1)
+        with self._store.naming_damage(self.number):
+            self.results = self.pipeline.process(batch, self._answered.keys)
+
+    def commit(self) -> None:
+        """Publish results, rejects, state and offset: all of them, or none."""
+        assert self.results is not None
+        topics, writer, number = self._store.topics, self._writer, self.number
+        messages, rejects = self._answered, self.results.batch.rejects
+        offset = messages.offsets[-1] + 1
+        results = result_messages(self.results, messages, number, topics.results.room)
+        rejected = reject_messages(rejects, messages, number, topics.rejects.room)
+        self.pipeline.flush()
+        model_keys, models = self._key_models.take_unsent()
+        checkpoint = Checkpoint(self._store.origin, offset, self.pipeline.snapshot())
+        chunk_keys, chunks = to_chunks(CHECKPOINT, checkpoint.pack(), topics.state)
+
+        writer.begin()
+        writer.send(topics.results.name, number % topics.results.partitions, *results)
+        writer.send(topics.rejects.name, number % topics.rejects.partitions, *rejected)
+        writer.send(topics.state.name, number, model_keys + chunk_keys, models + chunks)
+        writer.flush()
+        if models:
+            # Until the commit adds its marker, the log ends with what was just sent.
+            end = self._store.journal.span(number, fenced=True).end
+            self._key_models.note_written(end - len(chunks) - len(models))
+        writer.send_offset(topics.input, number, offset)
+        writer.commit()
+
+        self._count(self.results)
+        self.offset, self.results, self._answered = offset, None, Messages([], [], [])
+
+    def publish(self, topic: Topic, partition: int, name: str, content: bytes) -> None:
+        """Commit one entry by itself, as this partition's fenced owner."""
+        self._writer.begin()
+        self._writer.send(topic.name, partition, *to_chunks(name, content, topic))
+        self._writer.flush()
+        self._writer.commit()
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def _count(self, results: Results) -> None:
+        reasons = (reject.reason for reject in results.batch.rejects)
+        self._metrics.count_commit(len(results), int(results.novel.sum()), reasons)
+        self._metrics.batch_seconds.observe(time.monotonic() - self._learnt_at)
+        if not self._store.shares_ids:
+            events = dict(self.pipeline.event_counts)
+            self._metrics.count_events(self._counted_events, events)
+            self._counted_events = events
+
+    def _decode(self) -> Batch:
+        keys, values = self.unread.keys, self.unread.values
+        if max(map(len, filter(None, keys)), default=0) <= MAX_KEY_BYTES:
+            return self._decoder.decode(values, max_records=MAX_BATCH_RECORDS)
+        # A result goes under its input's key, and must fit a message.
+        too_long = {place for place, key in enumerate(keys) if key and len(key) > MAX_KEY_BYTES}
+        values = [None if place in too_long else value for place, value in enumerate(values)]
+        batch = self._decoder.decode(values, max_records=MAX_BATCH_RECORDS)
+        detail = f"its Kafka key is longer than {MAX_KEY_BYTES:,} bytes"
+        batch.rejects = [
+            reject._replace(reason=RejectReason.BAD_KEY, detail=detail)
+            if reject.position in too_long
+            else reject
+            for reject in batch.rejects
+        ]
+        return batch
+
+    def _claim(self) -> Checkpoint:
+        """Write a first checkpoint, which keeps other groups off these topics."""
+        store, topics = self._store, self._store.topics
+        read_to = store.admin.committed(store.origin.group, topics.input, self.number)
+        if read_to is not None:
+            raise StateError(
+                f"group {store.origin.group} has read {topics.input} to offset {read_to} of "
+                f"partition {self.number}, but {topics.state.name} holds no state for it. Use "
+                "`streamclust state import` with a backup, or `streamclust state reset`"
+            )
+        start = store.admin.span(topics.input, self.number).start
+        checkpoint = Checkpoint(store.origin, start, None)
+        self.publish(topics.state, self.number, CHECKPOINT, checkpoint.pack())
+        return checkpoint
+
+    def _restore(self, checkpoint: Checkpoint, resident: int) -> Pipeline:
+        settings, topics = self._store.settings, self._store.topics
+        if checkpoint.pipeline is None:
+            return Pipeline(settings, self._key_models, resident=resident)
+        if settings.model_per_key and checkpoint.origin.partitions != topics.partitions:
+            raise StateError(
+                f"{topics.input} has gone from {checkpoint.origin.partitions} partitions to "
+                f"{topics.partitions}, which parts keys from their models. Use `streamclust state "
+                "export` and then `import`, or `streamclust state reset`"
+            )
+        try:
+            with self._store.naming_damage(self.number):
+                return Pipeline.restore(
+                    checkpoint.pipeline, settings, self._key_models, resident=resident
+                )
+        except SettingsError as error:
+            raise StateError(
+                f"the state in {topics.state.name} does not suit these settings ({error}). "
+                "To start over, use `streamclust state reset`"
+            ) from None
+
+    def _resume_from(self, offset: int) -> int:
+        topic = self._store.topics.input
+        start, end = self._store.admin.span(topic, self.number)
+        if offset > end:
+            raise StateError(
+                f"the state is at offset {offset} of {topic}, partition {self.number}, which ends "
+                f"at {end}: the topic was cut short or made anew. Keep the model with `streamclust "
+                "state export` and `import --from earliest`, or use `streamclust state reset`"
+            )
+        if offset < start:
+            self._metrics.skipped.inc(start - offset)
+            log.warning(
+                "%d offsets of %s, partition %d, were deleted before they were read (%d to %d)",
+                *(start - offset, topic, self.number, offset, start - 1),
+            )
+        return max(offset, start)

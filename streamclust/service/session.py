@@ -1,0 +1,142 @@
+"""The worker's loop, from one failure to the next: take partitions, read, learn, settle, commit."""
+
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
+
+from streamclust.observe.health import Health
+from streamclust.observe.metrics import Metrics
+from streamclust.service.key_check import KeyCheck
+from streamclust.service.partition import Partition
+from streamclust.service.shared_ids import SharedIds
+from streamclust.service.store import StateStore
+from streamclust_connectors.kafka.interface import BrokerError
+from streamclust_connectors.kafka.membership import Membership
+
+LINGER = 0.1  # seconds from a batch's first message to its last
+MAX_READ_MESSAGES = 50_000
+MAX_READ_BYTES = 16 << 20
+_IDLE_WAIT = 0.5
+_PROBE_INTERVAL = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Session:
+    """Holds all that a failure spoils. `resources` releases it."""
+
+    def __init__(
+        self,
+        store: StateStore,
+        membership: Membership,
+        metrics: Metrics,
+        health: Health,
+        resources: ExitStack,
+    ) -> None:
+        self._store = store
+        self._membership = membership
+        self._metrics = metrics
+        self._health = health
+        self._partitions: dict[int, Partition] = {}
+        self._probed_at = 0.0
+        topics = store.topics
+        self._reader = resources.enter_context(
+            closing(store.client.reader(topics.input, wait=_IDLE_WAIT))
+        )
+        self._peers: KeyCheck | SharedIds | None = None
+        if topics.shared:
+            kind = SharedIds if store.shares_ids else KeyCheck
+            self._peers = kind(store, topics.shared, metrics)
+            resources.callback(self._peers.close)
+        resources.callback(self._release_all)
+        self._committers = resources.enter_context(ThreadPoolExecutor(max_workers=16))
+
+    def step(self) -> None:
+        """One turn of the loop. Raises BrokerError, after which the session is of no more use."""
+        self._follow_assignment()
+        self._probe_if_due()
+        partitions = self._partitions.values()
+        if not any(p.unread.offsets or p.results is not None for p in partitions):
+            self._read()
+        for partition in partitions:
+            if partition.unread.offsets and partition.results is None:
+                partition.learn()
+        if self._peers:
+            self._commit(self._peers.settle(self._partitions))
+        else:
+            self._commit([p for p in partitions if p.results is not None])
+
+    def _follow_assignment(self) -> None:
+        while (assigned := self._membership.partitions()) is not None:
+            for number in self._partitions.keys() - assigned:
+                self._reader.stop(number)
+                self._partitions.pop(number).close()
+                log.info("gave up partition %d", number)
+            self._metrics.partitions.set(len(self._partitions))
+            if len(assigned) == len(self._partitions):
+                self._health.report(self._peers.obstacle if self._peers else None)
+                return
+            self._take(min(assigned - self._partitions.keys()), len(assigned))
+        self._health.report("joining the group")
+        time.sleep(0.05)
+
+    def _take(self, number: int, share: int) -> None:
+        if number >= self._store.topics.partitions:
+            raise BrokerError(f"{self._store.topics.input} has gained partitions")
+        self._health.report(f"restoring partition {number}")
+        with self._metrics.restore_seconds.time(), ExitStack() as on_failure:
+            writer = on_failure.enter_context(closing(self._store.fence(number)))
+            partition = Partition(number, writer, self._store, self._metrics, share)
+            on_failure.pop_all()
+        self._partitions[number] = partition
+        self._reader.start(number, partition.offset)
+        self._health.answered()
+        log.info("took partition %d at offset %d", number, partition.offset)
+
+    def _probe_if_due(self) -> None:
+        """Measure the lag. On an idle topic this is also what shows that Kafka is there."""
+        if time.monotonic() - self._probed_at < _PROBE_INTERVAL:
+            return
+        admin, topics = self._store.admin, self._store.topics
+        shape = admin.describe(topics.input)
+        if shape is None or shape.partitions != topics.partitions:
+            raise BrokerError(f"the partitions of {topics.input} have changed")
+        ends = admin.ends(topics.input, self._partitions)
+        self._metrics.set_lag({n: max(ends[n] - self._reader.position(n), 0) for n in ends})
+        self._health.answered()
+        self._probed_at = time.monotonic()
+
+    def _read(self) -> None:
+        if not self._partitions:
+            time.sleep(LINGER)
+            return
+        count = size = 0
+        timeout, deadline = _IDLE_WAIT, None
+        while timeout > 0 and count < MAX_READ_MESSAGES and size < MAX_READ_BYTES:
+            polled = self._reader.poll(timeout, 5000)
+            if not polled:
+                return
+            for number, messages in polled.items():
+                self._partitions[number].unread.extend(messages)
+                count += len(messages.values)
+                size += sum(map(len, filter(None, messages.values)))
+            deadline = deadline or time.monotonic() + LINGER
+            timeout = deadline - time.monotonic()
+
+    def _commit(self, partitions: list[Partition]) -> None:
+        """Each partition has its own transaction. They run together, as most of one is waiting."""
+        commits = [self._committers.submit(partition.commit) for partition in partitions]
+        wait(commits)
+        for commit in commits:
+            commit.result()
+            self._health.answered()
+        if not self._store.shares_ids:
+            pipelines = [partition.pipeline for partition in self._partitions.values()]
+            self._metrics.clusters.set(sum(pipeline.n_clusters for pipeline in pipelines))
+
+    def _release_all(self) -> None:
+        for partition in self._partitions.values():
+            partition.close()
+        self._metrics.partitions.set(0)
+        self._metrics.set_lag({})

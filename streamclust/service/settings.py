@@ -1,0 +1,51 @@
+"""The settings of the commands that use Kafka."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, field_validator
+
+from streamclust.pipeline.settings import StreamSettings
+from streamclust_connectors.kafka.connection import Connection
+
+
+def _check_topic_name(name: str) -> str:
+    # Kafka allows 249 characters, and our suffixes need some.
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,230}", name) or name in (".", ".."):
+        raise ValueError("should be up to 230 letters, digits, dots, hyphens and underscores")
+    return name
+
+
+TopicName = Annotated[str, AfterValidator(_check_topic_name)]
+
+
+class ServiceSettings(StreamSettings, Connection):
+    topic: TopicName
+    prefix: TopicName | None = None
+    group: str | None = Field(None, min_length=1, max_length=255)
+    http: str | None = None
+    session_timeout: float = Field(10.0, ge=1, le=300)
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        """Load with a command's options as the flags. Those that are no setting are left out."""
+        flags = {name: value for name, value in options.items() if name in cls.model_fields}
+        return cls.load(options["config"], flags)
+
+    @field_validator("http")
+    @classmethod
+    def _check_address(cls, address: str | None) -> str | None:
+        if address is not None:
+            match = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", address)
+            if not match or int(match[2]) > 65535:
+                raise ValueError("should be HOST:PORT, such as 127.0.0.1:9464")
+        return address
+
+    @property
+    def topic_prefix(self) -> str:
+        return self.prefix or self.topic
+
+    @property
+    def group_id(self) -> str:
+        return self.group or f"streamclust.{self.topic_prefix}"

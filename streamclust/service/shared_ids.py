@@ -1,0 +1,146 @@
+"""One set of cluster ids for a topic of several partitions.
+
+Each partition learns a model of its own, which judges novelty, and offers it to the owner of
+partition 0. That worker consolidates the offers into the shared model, which gives every result
+its `cluster`. Results that the shared model lags too far behind are held until it catches up.
+"""
+
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from streamclust.observe.metrics import Metrics
+from streamclust.online import IBFsART, consolidate
+from streamclust.service.board import MODEL_CHANNEL, Board, channel_of
+from streamclust.service.partition import Partition
+from streamclust.service.store import StateStore
+from streamclust.service.topics import Topic
+
+REFRESH = 1.0  # seconds between offers, and between consolidations, while nobody waits
+PATIENCE = 3.0  # seconds that results are held, if there is an older shared model to use
+
+# How far a partition may run ahead of what the shared model has seen of it.
+_MAX_LEAD_SHARE = 0.25
+_MAX_LEAD_RECORDS = 100_000
+
+
+class _Offer(NamedTuple):
+    records: int
+    time: float
+
+
+class SharedIds:
+    def __init__(self, store: StateStore, topic: Topic, metrics: Metrics) -> None:
+        self._store = store
+        self._metrics = metrics
+        self._board = Board(store, topic)
+        self._channels = [channel_of(number) for number in range(store.topics.partitions)]
+        self._model: IBFsART | None = None
+        self._version = 0
+        self._covered: dict[str, int] = {}  # records in the shared model, by channel
+        self._offers: dict[Partition, _Offer] = {}
+        self._gave_up_on = -1  # the version after which no newer one came in time
+        self._leader: Partition | None = None
+        self._consolidated_at = 0.0
+        self._board.follow(MODEL_CHANNEL)
+
+    @property
+    def obstacle(self) -> str | None:
+        held = any(partition.results is not None for partition in self._offers)
+        return "waiting for the first shared model" if held and self._model is None else None
+
+    def settle(self, partitions: Mapping[int, Partition]) -> list[Partition]:
+        """The partitions whose results now have shared ids, and may be committed."""
+        self._lead_if_owner(partitions.get(0))
+        self._offers = {p: self._offer_if_due(p) for p in partitions.values()}
+        learnt = [partition for partition in partitions.values() if partition.results is not None]
+        self._board.refresh(0.02 if any(map(self._must_wait, learnt)) else 0)
+        self._adopt()
+        if self._leader:
+            self._consolidate_if_due(self._leader)
+        settled = [partition for partition in learnt if not self._must_wait(partition)]
+        for partition in settled:
+            if self._model is not None and partition.results:
+                ids = [self._model.predict_many(frame) for frame in partition.results.features]
+                partition.results.cluster = np.concatenate(ids)
+        return settled
+
+    def close(self) -> None:
+        self._board.close()
+
+    def _is_ahead(self, partition: Partition) -> bool:
+        covered = self._covered.get(str(channel_of(partition.number)), 0)
+        lead = partition.pipeline.model.n_records - covered
+        return lead > min(covered * _MAX_LEAD_SHARE, _MAX_LEAD_RECORDS)
+
+    def _must_wait(self, partition: Partition) -> bool:
+        if not self._is_ahead(partition):
+            return False
+        if self._model is None:
+            return True
+        if time.monotonic() - self._offers[partition].time > PATIENCE:
+            self._gave_up_on = self._version
+        return self._gave_up_on != self._version
+
+    def _offer_if_due(self, partition: Partition) -> _Offer:
+        model, now = partition.pipeline.model, time.monotonic()
+        last = self._offers.get(partition, _Offer(0, 0.0))
+        awaited = self._is_ahead(partition) and self._gave_up_on != self._version
+        if model.n_records == last.records or not (awaited or now - last.time > REFRESH):
+            return last
+        notice = {"records": model.n_records, "awaited": awaited, "model": model.snapshot()}
+        self._board.post(partition, channel_of(partition.number), notice)
+        return _Offer(model.n_records, now)
+
+    def _adopt(self) -> None:
+        notice = self._board.latest.get(MODEL_CHANNEL)
+        if notice and notice["version"] > self._version:
+            with self._store.naming_damage(MODEL_CHANNEL, self._board.topic.name):
+                self._model = IBFsART.restore(notice["model"])
+            self._version, self._covered = notice["version"], notice["covered"]
+            self._metrics.clusters.set(self._model.n_clusters)
+
+    def _lead_if_owner(self, first: Partition | None) -> None:
+        if first is self._leader:
+            return
+        self._leader = first
+        if first is None:
+            for channel in self._channels:
+                self._board.unfollow(channel)
+            return
+        # Ids carry on from the very last model that the fenced leader committed.
+        self._board.follow(MODEL_CHANNEL, fenced=True)
+        for channel in self._channels:
+            self._board.follow(channel)
+
+    def _consolidate_if_due(self, leader: Partition) -> None:
+        latest = self._board.latest
+        news = [
+            latest[channel]
+            for channel in self._channels
+            if channel in latest and latest[channel]["records"] != self._covered.get(str(channel))
+        ]
+        due = time.monotonic() - self._consolidated_at > REFRESH
+        if not any(due or offer["awaited"] for offer in news):
+            return
+        while self._board.refresh(0.01):
+            pass  # one consolidation serves all the offers that are on their way
+        offers = {channel: latest[channel] for channel in self._channels if channel in latest}
+        models = []
+        for channel, offer in offers.items():
+            with self._store.naming_damage(channel, self._board.topic.name):
+                models.append(IBFsART.restore(offer["model"]))
+        # A model that was imported, or learnt while the topic had one partition, keeps its ids.
+        previous = self._model or leader.pipeline.model
+        model = consolidate(models, previous)
+        covered = {str(channel): offer["records"] for channel, offer in offers.items()}
+        notice = {"version": self._version + 1, "covered": covered, "model": model.snapshot()}
+        self._board.post(leader, MODEL_CHANNEL, notice)
+        self._metrics.count_events(
+            self._model.event_counts if self._model else {}, model.event_counts
+        )
+        latest[MODEL_CHANNEL] = notice
+        self._adopt()
+        self._consolidated_at = time.monotonic()

@@ -1,0 +1,114 @@
+"""The state topic, as a worker and the `state` command both use it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import msgspec
+
+from streamclust.service.errors import StateError
+from streamclust.service.journal import Journal
+from streamclust.service.settings import ServiceSettings
+from streamclust.service.topics import Topics
+from streamclust.storage import Snapshot, StorageError, pack, unpack
+from streamclust_connectors.kafka.admin import Admin, Span
+from streamclust_connectors.kafka.interface import Client, Writer
+
+CHECKPOINT = "checkpoint"
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """Whose state it is, and of what."""
+
+    group: str
+    topic: str
+    partitions: int
+
+
+class Checkpoint(NamedTuple):
+    """One partition's state. It is the last entry of each of the partition's transactions."""
+
+    origin: Origin
+    offset: int  # of the next input message. This is the truth: the group's offset expires.
+    pipeline: Snapshot | None  # None until something is learnt
+
+    def pack(self) -> bytes:
+        origin = msgspec.to_builtins(self.origin)
+        return pack({"origin": origin, "offset": self.offset, "pipeline": self.pipeline})
+
+    @classmethod
+    def unpack(cls, content: bytes) -> "Checkpoint":
+        stored = unpack(content)
+        try:
+            origin = msgspec.convert(stored["origin"], Origin)
+            return cls(origin, msgspec.convert(stored["offset"], int), stored["pipeline"])
+        except (KeyError, msgspec.ValidationError) as error:
+            raise StorageError(f"it is not a checkpoint ({error})") from None
+
+
+class StateStore:
+    """Fences partitions and reads their checkpoints."""
+
+    def __init__(
+        self,
+        settings: ServiceSettings,
+        admin: Admin,
+        client: Client,
+        topics: Topics,
+        progress: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.settings = settings
+        self.admin = admin
+        self.client = client
+        self.topics = topics
+        self.progress = progress
+        self.origin = Origin(settings.group_id, topics.input, topics.partitions)
+        self.shares_ids = topics.partitions > 1 and not settings.model_per_key
+        self.journal = Journal(admin, client, topics.state, progress)
+
+    def fence(self, partition: int) -> Writer:
+        """Become a partition's only writer.
+
+        Its transactional id is the same for every worker. So Kafka settles the last owner's open
+        transaction at once, and refuses all that it sends later, whatever it still believes.
+        """
+        transactional_id = f"streamclust.{self.settings.topic_prefix}.{partition}"
+        return self.client.writer(transactional_id, message_limit=self.topics.message_limit)
+
+    def read(self, partition: int, span: Span) -> Checkpoint | None:
+        """The last checkpoint, or None if nothing was ever committed. Raises StateError."""
+        with self.naming_damage(partition):
+            entry = self.journal.last(partition, span, CHECKPOINT)
+            if entry:
+                return Checkpoint.unpack(entry.open())
+            if sum(len(messages.offsets) for messages in self.journal.messages(partition, span)):
+                raise StorageError("it holds messages, but no checkpoint")
+        return None
+
+    def check_origin(self, checkpoint: Checkpoint) -> None:
+        """Raise StateError if the checkpoint is another service's."""
+        stored, name = checkpoint.origin, self.topics.state.name
+        if stored.topic != self.origin.topic:
+            raise StateError(
+                f"{name} holds the state of topic {stored.topic}: choose another --prefix"
+            )
+        if stored.group != self.origin.group:
+            raise StateError(
+                f"{name} belongs to group {stored.group}: join it with --group {stored.group}, "
+                "or give this group topics of its own with --prefix"
+            )
+
+    @contextmanager
+    def naming_damage(self, partition: int, topic: str | None = None) -> Iterator[None]:
+        """Turn a StorageError into a StateError that says where, and what to do."""
+        try:
+            yield
+        except StorageError as error:
+            raise StateError(
+                f"cannot use the state in {topic or self.topics.state.name}, partition "
+                f"{partition}: {error}. To replace it, use `streamclust state import` with a "
+                "backup, or `streamclust state reset`"
+            ) from None
+
+    def close(self) -> None:
+        self.journal.close()

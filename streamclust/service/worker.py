@@ -1,0 +1,105 @@
+"""A worker: starts up, runs one session after another, and stops when it is asked to."""
+
+import errno
+import logging
+import threading
+from contextlib import ExitStack, closing
+
+from streamclust.observe.health import Health
+from streamclust.observe.http import StatusServer
+from streamclust.observe.metrics import Metrics
+from streamclust.pipeline import SettingsError
+from streamclust.service.session import Session
+from streamclust.service.settings import ServiceSettings
+from streamclust.service.store import StateStore
+from streamclust.service.topics import Topics, prepare_topics
+from streamclust_connectors.kafka.admin import Admin
+from streamclust_connectors.kafka.interface import BrokerError, open_client
+from streamclust_connectors.kafka.membership import Membership
+
+DEFAULT_HTTP = ("127.0.0.1", 9464)
+# Seconds. A worker that was fenced needs a heartbeat to learn that its partition has moved.
+_RETRY_DELAY = 1.5
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Making one connects to Kafka and prepares the topics, so that mistakes show at once."""
+
+    def __init__(self, settings: ServiceSettings) -> None:
+        self._settings = settings
+        self._metrics = Metrics()
+        self._health = Health()
+        self._client = open_client(settings, settings.group_id)
+        self._admin = Admin(settings)
+        self._topics = prepare_topics(self._admin, settings)
+        self._membership: Membership | None = None
+        # A stranger is refused before it can fence the rightful workers.
+        with closing(self._open_store(self._topics)) as store:
+            if checkpoint := store.read(0, store.journal.span(0, fenced=False)):
+                store.check_origin(checkpoint)
+
+    def run(self, stop: threading.Event) -> None:
+        """Work until `stop` is set. Trouble with Kafka is waited out; other errors are raised."""
+        server = self._serve_status()
+        log.info("metrics at %s/metrics", server.url)
+        log.info("reading %s into %s", self._topics.input, self._topics.results.name)
+        try:
+            while not stop.is_set():
+                self._run_session(stop)
+        finally:
+            if self._membership:
+                self._membership.close()
+            self._admin.close()
+            server.shutdown()
+            server.server_close()
+        log.info("stopped")
+
+    def _run_session(self, stop: threading.Event) -> None:
+        """There is one way to recover: drop all that is in memory, and restore the last commit."""
+        with ExitStack() as resources:
+            try:
+                self._health.progress()
+                topics = prepare_topics(self._admin, self._settings)
+                store = resources.enter_context(closing(self._open_store(topics)))
+                session = Session(store, self._join(topics), self._metrics, self._health, resources)
+                while not stop.is_set():
+                    session.step()
+                    self._health.progress()
+            except BrokerError as error:
+                self._health.report(f"recovering: {error}")
+                self._metrics.recoveries.inc()
+                log.warning("going back to the last commit: %s", error)
+        stop.wait(_RETRY_DELAY)
+
+    def _open_store(self, topics: Topics) -> StateStore:
+        return StateStore(self._settings, self._admin, self._client, topics, self._health.progress)
+
+    def _join(self, topics: Topics) -> Membership:
+        """Membership outlives a session, so that one worker's trouble moves no partitions."""
+        grown, self._topics = topics.partitions != self._topics.partitions, topics
+        if self._membership and (grown or self._membership.has_ended):
+            self._membership.close()
+            self._membership = None
+        if not self._membership:
+            timeout = self._settings.session_timeout
+            self._membership = Membership(
+                self._client.member(topics.input, session_timeout=timeout)
+            )
+        return self._membership
+
+    def _serve_status(self) -> StatusServer:
+        if self._settings.http:
+            host, _, port = self._settings.http.rpartition(":")
+            try:
+                return StatusServer(host.strip("[]"), int(port), self._metrics, self._health)
+            except OSError as error:
+                raise SettingsError(f"--http {self._settings.http}: {error.strerror}") from None
+        try:
+            return StatusServer(*DEFAULT_HTTP, self._metrics, self._health)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+            # Starting a second worker on one machine should need no other flag.
+            return StatusServer(DEFAULT_HTTP[0], 0, self._metrics, self._health)

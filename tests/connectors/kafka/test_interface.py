@@ -1,0 +1,81 @@
+"""Both clients keep the promises of the interface."""
+
+from contextlib import closing
+
+import pytest
+
+from benchmarks.rig.local import wait_until
+from streamclust_connectors.kafka.admin import Admin, Span
+from streamclust_connectors.kafka.connection import Connection
+from streamclust_connectors.kafka.interface import BrokerError, Messages, open_client
+from streamclust_connectors.kafka.membership import Membership
+
+LIMIT = 1_000_000
+
+
+@pytest.fixture
+def kafka(broker, client, topic):
+    broker.create(topic, 2, max_message_bytes=50_000)
+    return open_client(Connection(bootstrap_servers=broker.address, client=client), topic)
+
+
+def read_to(reader, end):
+    found = Messages([], [], [])
+
+    def has_arrived():
+        found.extend(reader.poll(0.05, 100).get(0, Messages([], [], [])))
+        return reader.position(0) >= end
+
+    wait_until(has_arrived, f"offset {end}", timeout=20)
+    return found
+
+
+def test_a_new_writer_fences_the_old_one_and_aborts_its_transaction(broker, kafka, topic):
+    with closing(kafka.writer(topic, message_limit=LIMIT)) as old:
+        old.begin()
+        old.send(topic, 0, [b"a", None], [None, b"kept"])
+        old.flush()
+        old.send_offset(topic, 1, 7)
+        old.commit()
+        old.begin()
+        old.send(topic, 0, [None], [b"aborted"])
+        old.flush()
+        old.send_offset(topic, 1, 8)
+        kafka.writer(topic, message_limit=LIMIT).close()
+        with pytest.raises(BrokerError):
+            old.commit()
+
+    with closing(Admin(Connection(bootstrap_servers=broker.address))) as admin:
+        assert admin.span(topic, 0, settled=True) == Span(0, 5)
+        assert [admin.committed(topic, topic, partition) for partition in (0, 1)] == [None, 7]
+    with closing(kafka.reader(topic, wait=0.01)) as reader:
+        for _ in range(2):
+            reader.start(0, 0)
+            assert reader.position(0) == 0
+            assert read_to(reader, 5) == ([0, 1], [b"a", None], [None, b"kept"])
+            reader.stop(0)
+
+
+@pytest.mark.parametrize("transactional", [False, True])
+def test_a_message_that_the_broker_refuses_is_an_error(kafka, topic, transactional):
+    writer = kafka.writer(topic if transactional else None, message_limit=LIMIT)
+    with closing(writer), pytest.raises(BrokerError, match=r"(?i)too ?large"):
+        if transactional:
+            writer.begin()
+        writer.send(topic, 0, [None, None], [b"x" * 600_000, b"small"])
+        writer.flush()
+
+
+def test_an_offset_outside_the_log_is_an_error_and_no_jump(kafka, topic):
+    with closing(kafka.reader(topic, wait=0.01)) as reader, pytest.raises(BrokerError):
+        reader.start(0, 99)
+        read_to(reader, 100)
+
+
+def test_members_share_the_partitions_and_hand_them_back(kafka, topic):
+    first, second = (Membership(kafka.member(topic, session_timeout=60)) for _ in range(2))
+    with closing(first):
+        with closing(second):
+            held = lambda: {first.partitions(), second.partitions()}  # noqa: E731
+            wait_until(lambda: held() == {frozenset({0}), frozenset({1})}, "a partition each")
+        wait_until(lambda: first.partitions() == {0, 1}, "both partitions", timeout=20)

@@ -1,0 +1,59 @@
+import pytest
+
+from benchmarks.rig.worker import Endpoint
+from streamclust.observe.health import HUNG_AFTER, SILENT_AFTER, Health
+from streamclust.observe.http import StatusServer
+from streamclust.observe.metrics import Metrics
+from streamclust_connectors.batch import RejectReason
+
+
+class Served(Endpoint):
+    def __init__(self):
+        super().__init__()
+        self.now = 0.0
+        self.metrics, self.health = Metrics(), Health(lambda: self.now)
+
+
+@pytest.fixture
+def served():
+    served = Served()
+    host, port = served.http.split(":")
+    with StatusServer(host, int(port), served.metrics, served.health) as server:
+        yield served
+        server.shutdown()
+
+
+def test_readiness_needs_no_obstacle_and_a_recent_answer(served):
+    assert served.get("/readyz") == (503, "starting\n")
+    served.health.report(None)
+    assert served.get("/readyz") == (200, "ok\n")
+    served.now += SILENT_AFTER + 1
+    assert served.get("/readyz") == (503, "Kafka has not answered for 6 s\n")
+    served.health.answered()
+    assert served.is_ready()
+
+
+def test_liveness_follows_the_loop_and_not_the_broker(served):
+    served.now += HUNG_AFTER + 1
+    assert served.get("/healthz")[0] == 503
+    served.health.progress()
+    assert served.get("/healthz")[0] == 200
+    assert not served.is_ready()
+
+
+def test_other_paths_are_not_found(served):
+    assert served.get("/")[0] == 404
+
+
+def test_every_reason_has_a_series_before_its_first_reject(served):
+    served.metrics.count_commit(0, 0, [RejectReason.EMPTY] * 2)
+
+    expected = dict.fromkeys(RejectReason, 0) | {"empty": 2}
+    assert served.samples("streamclust_rejected_total") == expected
+
+
+def test_the_novel_ratio_follows_recent_records(served):
+    served.metrics.count_commit(1000, 500, [])
+    assert served.metric("streamclust_novel_ratio") == 0.5
+    served.metrics.count_commit(100_000, 100, [])
+    assert served.metric("streamclust_novel_ratio") == pytest.approx(0.001, rel=0.01)

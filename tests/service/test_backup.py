@@ -1,0 +1,90 @@
+"""Export, import and reset."""
+
+import pytest
+
+from benchmarks.rig.traffic import readings
+from streamclust.pipeline import SettingsError
+from streamclust.service.backup import open_store, replace_state
+from streamclust.service.errors import StateError
+from streamclust.storage import StorageError, pack, unpack
+from tests.service.harness import uninterrupted, verdicts
+from tests.service.test_key_models import keyed
+
+
+def replace(service, saved, start):
+    with open_store(service.settings()) as store:
+        return replace_state(store, saved and unpack(pack(saved)), start)
+
+
+def test_a_backup_carries_on_exactly_after_a_reset(each_service):
+    service, records = each_service, readings(2000)
+    service.create()
+    service.process(records[:1000], max_clusters=8)
+    backup = service.state()
+    assert replace(service, None, "earliest") == {0: 0}
+    assert replace(service, backup, "saved") == {0: 1000}
+    service.process(records[1000:], max_clusters=8)
+
+    assert verdicts(service.results()) == uninterrupted(records, max_clusters=8)
+
+
+def test_an_old_backup_repeats_no_result_unless_asked_to(service):
+    service.create()
+    service.process(readings(100))
+    backup = service.state()
+    service.process(readings(100))
+
+    assert replace(service, backup, "current") == {0: 200}
+
+
+def test_a_backup_of_several_partitions_goes_back_as_it_was(service):
+    service.create(3)
+    service.process(readings(3000))
+    backup = service.state()
+    replace(service, None, "latest")
+    with pytest.raises(StateError, match="holds no model"):
+        service.state()
+    replace(service, backup, "saved")
+
+    assert pack(service.state()) == pack(backup)
+
+
+def test_a_backup_takes_the_models_of_keys_to_new_partitions(service):
+    records, keys, homes = keyed(1200, 6)
+    service.create(2)
+    service.process(records[:600], keys[:600], homes[:600], model_per_key=True)
+    backup = service.state()
+    service.broker.admin.create_partitions({service.topic: 3})
+    replace(service, backup, "current")
+    service.process(records[600:], keys[600:], [2] * 600, model_per_key=True)
+
+    moved = [r for r in service.results() if (r["key"], r["partition"]) == ("device1", 2)]
+    assert verdicts(moved) == uninterrupted(records[1::6])[100:]
+
+
+def test_a_reset_forgets_the_models_of_keys(service):
+    records, keys, _ = keyed(400, 2)
+    service.create()
+    service.process(records[:200], keys[:200], model_per_key=True)
+    replace(service, None, "current")
+    service.process(records[200:], keys[200:], model_per_key=True)
+
+    assert verdicts(service.results()[200::2]) == uninterrupted(records[200::2])
+
+
+def test_a_refused_replacement_changes_nothing(service):
+    service.create()
+    service.send(readings(100))
+    with service.start():
+        service.catch_up()
+        before = service.state()
+        with pytest.raises(StateError, match="stop them first"):
+            replace(service, None, "earliest")
+    with pytest.raises(SettingsError, match="past the end"):
+        replace(service, None, 101)
+    with pytest.raises(SettingsError, match="needs a backup"):
+        replace(service, None, "saved")
+    with pytest.raises(StorageError):
+        replace(service, {"kind": "something else"}, "current")
+
+    assert pack(service.state()) == pack(before)
