@@ -39,7 +39,7 @@ MaxKeys = Annotated[
 
 Files = Annotated[
     list[Path],
-    Argument(metavar="FILE...", help="CSV, TSV, ARFF or JSON Lines, gzipped or not, in order."),
+    Argument(metavar="FILE", help="CSV, TSV, ARFF or JSON Lines, gzipped or not, in order."),
 ]
 Separator = Annotated[
     str | None, Option(metavar="CHAR", help="What divides a table's cells.  [default: detected]")

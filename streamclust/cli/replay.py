@@ -16,8 +16,8 @@ EXAMPLES = """\b
 Examples:
   streamclust replay sensors.csv
   streamclust replay flows.csv.gz --label attack --output results.parquet
-  streamclust replay monday.jsonl --key device --model-per-key --save plant.model
-  streamclust replay tuesday.jsonl --load plant.model --json
+  streamclust replay may.jsonl --key pump --model-per-key --save plant.model
+  streamclust replay june.jsonl --load plant.model --json
 """
 
 

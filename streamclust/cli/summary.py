@@ -80,7 +80,7 @@ class Summary:
         clusters = self._pipeline.model.clusters
         if not clusters or not top:
             return
-        yield f"The {top} largest of {len(clusters)} clusters" if clusters[top:] else "Clusters"
+        yield f"The largest {top} of {len(clusters)} clusters" if clusters[top:] else "Clusters"
         labels = self._tally.agreement.commonest_labels()
         total = sum(cluster["size"] for cluster in clusters) or 1
         rows = [["id", "records", "share", _text(self._pipeline.roles.label(), 22)]]
@@ -112,7 +112,7 @@ class Summary:
         keyed, records = self._pipeline.keyed, self._tally.records_by_key
         if not keyed or not top:
             return
-        yield f"The {top} busiest of {len(records):,} keys" if len(records) > top else "Keys"
+        yield f"The busiest {top} of {len(records):,} keys" if len(records) > top else "Keys"
         rows = [["key", "records", "clusters"]]
         for key, count in records.most_common(top):
             rows.append([_text(key), f"{count:,}", str(keyed.read(key).n_clusters)])

@@ -1,7 +1,7 @@
 """A model for each key, with the idle ones kept out of memory."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from streamclust.online import IBFsART
@@ -9,6 +9,9 @@ from streamclust.online.reports import Observations
 from streamclust.storage import pack, unpack
 
 RESIDENT_MODELS = 10_000
+
+# Fewer models stay in memory if they average more than this, so 10,000 never take over 500 MB.
+BYTES_PER_RESIDENT = 50_000
 
 
 class ModelStore(Protocol):
@@ -20,7 +23,7 @@ class ModelStore(Protocol):
 
 
 class KeyedModels:
-    """Holds the `resident` models that were used last. The others wait in `store`."""
+    """Holds up to `resident` models, those used last. The others wait in `store`."""
 
     def __init__(self, create: Callable[[], IBFsART], store: ModelStore, resident: int) -> None:
         self.store = store
@@ -30,6 +33,7 @@ class KeyedModels:
         self._create = create
         self._capacity = resident
         self._resident: OrderedDict[str, IBFsART] = OrderedDict()
+        self._bytes = 0
         self._changed: dict[str, None] = {}  # an ordered set
 
     def surplus(self, keys: Sequence[str], max_keys: int) -> list[str]:
@@ -44,25 +48,29 @@ class KeyedModels:
         """Have the key's model judge and learn some records, given as columns."""
         model = self._resident.get(key)
         if model is None:
-            self._make_room()
-            model = self._resident[key] = self.read(key)
-            self.n_keys += not model.n_records
+            stored = self.store.load(key)
+            model = self._resident[key] = self._open(stored)
+            self.n_keys += stored is None
         else:
             self._resident.move_to_end(key)
+            self._bytes -= _size(model)
         self._changed[key] = None
-        clusters, events = model.n_clusters, dict(model.event_counts)
+        clusters, events = model.n_clusters, model.event_counts
         seen = model.observe_many(records)
         self.n_clusters += model.n_clusters - clusters
         for kind, count in model.event_counts.items():
             self.event_counts[kind] += count - events[kind]
+        self._bytes += _size(model)
+        self._make_room()
         return seen
+
+    def resident_first(self, keys: Iterable[str]) -> list[str]:
+        """An order of work in which no model leaves memory just before it is needed."""
+        return sorted(keys, key=lambda key: key not in self._resident)
 
     def read(self, key: str) -> IBFsART:
         """The key's model, to look at. It does not come back into memory to stay."""
-        if key in self._resident:
-            return self._resident[key]
-        stored = self.store.load(key)
-        return IBFsART.restore(unpack(stored)) if stored else self._create()
+        return self._resident[key] if key in self._resident else self._open(self.store.load(key))
 
     def flush(self) -> list[str]:
         """Save each model that has changed since it was last saved, and return their keys."""
@@ -71,13 +79,24 @@ class KeyedModels:
             self._save(key)
         return keys
 
+    def _open(self, stored: bytes | None) -> IBFsART:
+        return self._create() if stored is None else IBFsART.restore(unpack(stored))
+
     def _make_room(self) -> None:
-        while len(self._resident) >= self._capacity:
+        while len(self._resident) > self._capacity or (
+            self._bytes > self._capacity * BYTES_PER_RESIDENT and len(self._resident) > 1
+        ):
             idlest = next(iter(self._resident))
             if idlest in self._changed:
                 self._save(idlest)
-            del self._resident[idlest]
+            self._bytes -= _size(self._resident.pop(idlest))
 
     def _save(self, key: str) -> None:
         self.store.save(key, pack(self._resident[key].snapshot()))
         del self._changed[key]
+
+
+def _size(model: IBFsART) -> int:
+    """Roughly the bytes that a model takes: it gains a category a record, up to its budget."""
+    categories = min(32 + 2 * model.n_records, max(4 * model.max_clusters, 256))
+    return 10_000 + categories * (340 + 32 * len(model.fields))

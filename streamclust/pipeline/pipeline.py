@@ -1,7 +1,8 @@
 """The way of a batch: fields to features, features to the clusterer, verdicts to results."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -53,7 +54,7 @@ class Pipeline:
         results = Results.for_batch(batch)
         for start, frame in batch.placed_frames():
             results.features.append(pl.DataFrame(self._features(frame)))
-            seen = self.model.observe_many(results.features[-1])
+            seen = self.model.observe_many(_as_arrays(results.features[-1]))
             results.record(np.arange(start, start + frame.height), seen)
         return results
 
@@ -125,8 +126,12 @@ class Pipeline:
         results = Results.for_batch(batch, keys)
         for start, frame in batch.placed_frames():
             results.features.append(pl.DataFrame(self._features(frame)))
-            columns = {column.name: column.to_numpy() for column in results.features[-1]}
-            for key, rows in _rows_by_key(keys.slice(start, frame.height)):
+            columns = _as_arrays(results.features[-1])
+            rows_by_key = defaultdict(list)
+            for row, key in enumerate(keys.slice(start, frame.height).to_list()):
+                rows_by_key[key].append(row)
+            for key in models.resident_first(rows_by_key):
+                rows = np.array(rows_by_key[key])
                 records = {name: column[rows] for name, column in columns.items()}
                 results.record(start + rows, models.observe(key, records))
         return results
@@ -152,11 +157,9 @@ class Pipeline:
         return batch, keys
 
 
-def _rows_by_key(keys: pl.Series) -> list[tuple[str, NDArray[np.int64]]]:
-    rows: dict[str, list[int]] = {}
-    for row, key in enumerate(keys.to_list()):
-        rows.setdefault(key, []).append(row)
-    return [(key, np.array(its_rows)) for key, its_rows in rows.items()]
+def _as_arrays(features: pl.DataFrame) -> dict[str, NDArray[Any]]:
+    """The form of batch that costs the clusterer least to take in."""
+    return {column.name: column.to_numpy() for column in features}
 
 
 def _blank_rows(features: list[pl.Series], height: int) -> NDArray[np.bool_]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
+from itertools import repeat
 from typing import Any, Self
 
 import msgspec
@@ -11,6 +13,8 @@ from numpy.typing import NDArray
 
 from streamclust.online.reports import Observations, Reason
 from streamclust_connectors.batch import ALONE, Batch
+
+_ENCODER = msgspec.json.Encoder()
 
 
 @dataclass
@@ -43,26 +47,31 @@ class Results:
     def __len__(self) -> int:
         return len(self.cluster)
 
-    def to_frame(self, place: Mapping[str, Any]) -> pl.DataFrame:
-        """All but `why`. `place` gives the first columns, each an array or one value for all."""
-        columns = dict(place)
-        if (self.batch.part != ALONE).any():
-            columns["index"] = pl.Series(self.batch.part).replace(ALONE, None)
-        if self.key is not None:
-            columns["key"] = self.key
-        columns |= {"cluster": self.cluster, "novelty": self.novelty, "novel": self.novel}
-        return pl.DataFrame(columns)
-
 
 def encode_results(results: Results, place: Mapping[str, Any]) -> list[bytes]:
-    """A JSON object for each result, beginning with the fields of `place`."""
-    if not len(results):
-        return []
-    frame = results.to_frame(place)
-    text = frame.write_ndjson().encode()
-    if "index" in frame.columns and frame["index"].has_nulls():
-        text = text.replace(b',"index":null,', b",")
-    lines = text.splitlines()
+    """A JSON object for each result. It begins with `place`: arrays, or one value for all."""
+    columns = {
+        name: value.tolist() if isinstance(value, np.ndarray) else repeat(value)
+        for name, value in place.items()
+    }
+    parts = results.batch.part
+    if (parts != ALONE).any():
+        columns["index"] = parts.tolist()
+    if results.key is not None:
+        columns["key"] = results.key.to_list()
+    columns["cluster"] = results.cluster.tolist()
+    columns["novelty"] = results.novelty.tolist()
+    columns["novel"] = results.novel.tolist()
+    objects = list(map(_result_type(*columns), *columns.values()))
+    if "index" in columns:
+        for row in np.flatnonzero(parts == ALONE).tolist():
+            objects[row].index = msgspec.UNSET
     for row, reasons in results.why.items():
-        lines[row] = b'%s,"why":%s}' % (lines[row][:-1], msgspec.json.encode(reasons))
-    return lines
+        objects[row].why = reasons
+    return _ENCODER.encode_lines(objects).splitlines()
+
+
+@cache
+def _result_type(*names: str) -> Any:
+    """msgspec writes structs several times as fast as dicts, and leaves out what is unset."""
+    return msgspec.defstruct("Result", [*names, ("why", Any, msgspec.UNSET)], gc=False)

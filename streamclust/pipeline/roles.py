@@ -32,10 +32,13 @@ _BESIDE_LABEL = re.compile(
     r"|(attack|anomaly|class)_(cat|category|class|id|name|score|type)|target_names?"
 )
 _TIME = re.compile(
-    r"(.*_)?(time_?stamp|date_?time|date|ts|epoch)(_(s|ms|us|ns|utc))?|(.*_)?[a-z]+ed_at"
-    r"|((event|unix|utc|local|start|end)_)?time(_utc)?"
+    r"(.*_)?(time_?stamp|date_?time|date|epoch)(_(s|ms|us|ns|utc))?|(.*_)?[a-z]+ed_at"
+    r"|([a-z]+_)?ts|time_(s|sec|seconds)|((event|unix|utc|local|start|end)_)?time(_utc)?"
 )
-_ROW_ID = re.compile(r"id|idx|index|uid|uuid|row(_?(id|no|num|number))?|unnamed_\d+|")
+_ROW_ID = re.compile(
+    r"((event|flow|message|record|request)_)?(id|uid|uuid)|idx|index|row(_?(id|no|num|number))?"
+    r"|unnamed_\d+|"
+)
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_OR_CLOCK = re.compile(

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 import msgspec
 import numpy as np
+import zstandard
 
 from streamclust.online import IBFsART
 from streamclust.pipeline.keyed import KeyedModels, ModelStore
@@ -14,6 +15,7 @@ from streamclust.storage import Snapshot, StorageError
 from streamclust_connectors.batch import plain_name
 
 _FIXED = ("max_clusters", "novel_rate", "model_per_key")
+_MAX_MODEL_BYTES = 1 << 29
 
 
 class SavedPipeline(msgspec.Struct):
@@ -73,23 +75,25 @@ class SavedPipeline(msgspec.Struct):
 
 
 def pack_models(keys: Sequence[str], store: ModelStore) -> Snapshot:
-    """The stored models of `keys`, end to end in one array."""
-    content, sizes = bytearray(), {}
+    """The stored models of `keys`, each compressed, end to end in one array."""
+    content, sizes = bytearray(), []
     for key in keys:
         if model := store.load(key):
-            content += model
-            sizes[key] = len(model)
-    return {"sizes": list(sizes.items()), "content": np.frombuffer(content, np.uint8)}
+            start = len(content)
+            content += zstandard.compress(model, level=1)
+            sizes.append((key, len(content) - start))
+    return {"sizes": sizes, "content": np.frombuffer(content, np.uint8)}
 
 
 def unpack_models(models: Any, store: ModelStore) -> None:
     """Put what `pack_models` made into a store. Raises StorageError."""
     try:
-        sizes = msgspec.convert(models["sizes"], list[tuple[str, int]])
-        content = memoryview(models["content"])
-    except (msgspec.ValidationError, KeyError, TypeError) as error:
-        raise StorageError(f"its list of keys is malformed: {error}") from None
-    start = 0
-    for key, size in sizes:
-        store.save(key, bytes(content[start : start + size]))
-        start += size
+        content, start = memoryview(models["content"]), 0
+        for key, size in msgspec.convert(models["sizes"], list[tuple[str, int]]):
+            compressed = content[start : start + size]
+            if zstandard.frame_content_size(compressed) > _MAX_MODEL_BYTES:
+                raise StorageError(f"the model of the key {key!r} is too large to be sound")
+            store.save(key, zstandard.decompress(compressed))
+            start += size
+    except (msgspec.ValidationError, zstandard.ZstdError, KeyError, TypeError) as error:
+        raise StorageError(f"the models of its keys are malformed: {error}") from None

@@ -77,7 +77,10 @@ class Replay:
                 assert source
                 if source.name not in tally.sources:
                     self._check_columns(source)
-                results = pipeline.process(batch)
+                try:
+                    results = pipeline.process(batch)
+                except StorageError as error:  # a key's model is opened when its key first comes
+                    raise InputError(f"{files.load} cannot be loaded: {error}") from None
                 if write:
                     first_row = tally.records + tally.rejected.total()
                     keys = pipeline.record_keys(results.batch) if pipeline.settings.key else None

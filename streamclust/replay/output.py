@@ -15,19 +15,24 @@ def results_table(
     lines = results.batch.position
     skipped = sorted(reject.position for reject in results.batch.rejects)
     rows = first_row + np.arange(len(lines)) + np.searchsorted(skipped, lines)
-    place = {"row": rows, "file": _repeated(file, len(lines)), "line": lines}
     why: list[str | None] = [None] * len(lines)
     for row, reasons in results.why.items():
         why[row] = msgspec.json.encode(reasons).decode()
-    frame = results.to_frame(place if keys is None else place | {"key": keys})
-    return frame.with_columns(why=pl.Series(why, dtype=pl.String))
+    return pl.DataFrame(
+        {
+            "row": rows,
+            "file": pl.repeat(file, len(lines), dtype=pl.String, eager=True),
+            "line": lines,
+            **({} if keys is None else {"key": keys}),
+            "cluster": results.cluster,
+            "novelty": results.novelty,
+            "novel": results.novel,
+            "why": pl.Series(why, dtype=pl.String),
+        }
+    )
 
 
 def rejects_table(batch: Batch, file: str) -> pl.DataFrame:
     rows = [(file, reject.position, str(reject.reason), reject.detail) for reject in batch.rejects]
     schema = {"file": pl.String, "line": pl.Int64, "reason": pl.String, "detail": pl.String}
     return pl.DataFrame(rows, schema, orient="row")
-
-
-def _repeated(text: str, count: int) -> pl.Series:
-    return pl.repeat(text, count, dtype=pl.String, eager=True)

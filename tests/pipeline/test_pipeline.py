@@ -140,6 +140,14 @@ def test_idle_models_leave_memory_without_being_lost():
     assert (len(store), cramped.keyed.n_keys) == (9, 9)
 
 
+def test_large_models_leave_memory_before_the_count_is_reached():
+    store = Store()
+    pipeline = Pipeline(StreamSettings(**PER_KEY), store, resident=4)
+    wide = [{"device": n % 3} | {f"x{i}": n * i % 7 for i in range(200)} for n in range(30)]
+    process(pipeline, wide)
+    assert sorted(store) == ["0", "1"]
+
+
 def test_only_changed_models_are_written():
     store = Store()
     pipeline = Pipeline(StreamSettings(**PER_KEY), store)
