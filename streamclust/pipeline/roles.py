@@ -59,16 +59,10 @@ class Roles:
 
     def __init__(self, settings: StreamSettings, known: dict[str, Role] | None = None) -> None:
         self.known = known or {}
-        self._settings = settings
         self._named = {plain_name(name): Role(role) for role, name in settings.named_fields()}
         self._declared: dict[str, Role] = {}
         self._columns: set[str] = set()
-        for name, role in self.known.items():
-            if (wanted := self._named.get(plain_name(name), role)) != role:
-                raise SettingsError(
-                    f"{flag(wanted)} {name}: the saved state uses that field as {role}; "
-                    "keep its role, or start without the state"
-                )
+        self._check_known()
 
     def having(self, role: Role) -> list[str]:
         """The fields with this role, in order of appearance."""
@@ -84,6 +78,7 @@ class Roles:
         for position, name in enumerate(source.fields, start=1):
             if not source.has_header and str(position) in self._named:
                 self._named[plain_name(name)] = self._named.pop(str(position))
+        self._check_known()
         self._columns.update(source.fields)
         self._declared |= dict.fromkeys(source.counters, Role.IGNORE)
         self._declared |= dict.fromkeys(source.times, Role.TIME)
@@ -137,6 +132,14 @@ class Roles:
         if label in roles and label not in columns:
             columns["class" if "label" in columns else "label"] = frame[label]
         return frame_of(columns, frame.height)
+
+    def _check_known(self) -> None:
+        for name, role in self.known.items():
+            if (wanted := self._named.get(plain_name(name), role)) != role:
+                raise SettingsError(
+                    f"{flag(wanted)} {name}: the saved state uses that field as {role}; "
+                    "keep its role, or start without the state"
+                )
 
     def _choose(self, name: str, first_value: object) -> Role:
         if role := self._named.get(plain_name(name)) or self._declared.get(name):

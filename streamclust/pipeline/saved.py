@@ -50,6 +50,10 @@ class SavedPipeline(msgspec.Struct):
         if snapshot.get("kind") != "IBFsART":
             raise StorageError("it does not hold a clusterer")
         model = IBFsART.restore(snapshot.get("model", {}))
+        if snapshot["model"]["published"]:
+            raise StorageError("it is the paper's form of the model, which cannot take raw records")
+        if not all(isinstance(name, str) for name in model.fields):
+            raise StorageError("it learnt from arrays, whose columns have no names to match")
         roles = [(str(name), Role.FEATURE) for name in model.fields]
         return cls(model.max_clusters, model.novel_rate, roles=roles)
 

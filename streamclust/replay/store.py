@@ -1,13 +1,15 @@
 """Keeps the models of idle keys on disk for the length of a replay."""
 
 import sqlite3
+import weakref
 
 
 class TemporaryStore:
     """A `ModelStore` in SQLite's nameless temporary file, which goes when the process does."""
 
     def __init__(self) -> None:
-        self._database = sqlite3.connect("")
+        self._database = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._database.close)
         self._database.execute("CREATE TABLE models (key TEXT PRIMARY KEY, model BLOB)")
 
     def load(self, key: str) -> bytes | None:
@@ -19,6 +21,3 @@ class TemporaryStore:
 
     def keys(self) -> list[str]:
         return [key for (key,) in self._database.execute("SELECT key FROM models ORDER BY key")]
-
-    def close(self) -> None:
-        self._database.close()

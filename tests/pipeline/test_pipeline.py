@@ -101,6 +101,14 @@ def test_unsound_state_is_refused(damage):
         Pipeline.restore(Pipeline(StreamSettings()).snapshot() | damage, StreamSettings())
 
 
+@pytest.mark.parametrize(("make", "cause"), [(IBFsART.paper, "paper's form"), (IBFsART, "arrays")])
+def test_a_model_that_cannot_take_named_raw_fields_is_refused(make, cause):
+    model = make()
+    model.learn_many(np.eye(2))
+    with pytest.raises(StorageError, match=cause):
+        Pipeline.restore({"kind": "IBFsART", "model": model.snapshot()}, StreamSettings())
+
+
 def test_a_record_with_no_feature_is_rejected():
     messages = [b"{}", b'{"x": 1}', b'{"label": 1}', b'{"x": null}', b'{"x": ""}', b"oops"]
     results = Pipeline(StreamSettings()).process(MessageDecoder().decode(messages))

@@ -87,6 +87,12 @@ def test_a_saved_role_cannot_be_changed():
         Roles(StreamSettings(ignore=["x"]), {"x": Role.FEATURE})
 
 
+def test_nor_can_it_be_changed_by_position():
+    roles = Roles(StreamSettings(ignore=["1"]), {"x": Role.FEATURE})
+    with pytest.raises(SettingsError, match="--ignore x"):
+        roles.declare(Source("file", "", ["x"], has_header=False))
+
+
 def test_fed_records_give_the_same_features_with_no_settings():
     frame = pl.DataFrame(dict.fromkeys(["n", "x", "note", "seen", "changepoint", "play"], (1.0,)))
     roles = Roles(StreamSettings(ignore=["note"]))

@@ -25,8 +25,8 @@ from streamclust.replay import Replay, ReplayFiles
             "cicids2017/Friday-WorkingHours-Afternoon-DDos.pcap_ISCX.csv",
             {},
             299,
-            83,
-            {"Timestamp", "Label"},
+            82,
+            {"Flow ID", "Timestamp", "Label"},
         ),
     ],
 )

@@ -29,12 +29,11 @@ class Shape:
     def __init__(self, is_numeric: Mapping[str, bool]) -> None:
         self.is_numeric = is_numeric
         self.slots = {name: f"field{place}" for place, name in enumerate(is_numeric)}
-        number = float | None, math.nan
-        scalar = str | int | float | bool | None, None
+        scalar = str | int | float | bool | None
         row = msgspec.defstruct(
             "Row",
             [
-                (slot, *(number if is_numeric[name] else scalar))
+                (slot, float | None, math.nan) if is_numeric[name] else (slot, scalar, None)
                 for name, slot in self.slots.items()
             ],
             rename={slot: name for name, slot in self.slots.items()},
