@@ -68,6 +68,10 @@ def read_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
     """Float64 if every cell is a number or null. Otherwise text, with its numbers spelt plainly."""
     if decimal != "," and (numbers := as_numbers(cells)).dtype == pl.Float64:
         return numbers
+    if decimal == "," and not cells.str.contains(".", literal=True).any():
+        numbers = as_numbers(cells.str.replace(",", ".", literal=True))
+        if numbers.dtype == pl.Float64:
+            return numbers
     if not cells.str.contains(r"^[^\pL]*\d").any():
         return as_numbers(cells)
     normal = cells.str.normalize("NFKC").str.replace(_ACCOUNTANTS_MINUS, "-$1$2")

@@ -65,13 +65,18 @@ class TableReader:
         return chunk, []
 
     def _read_regular(self, chunk: Chunk) -> Batch | None:
-        """None unless each line is one row of the full width, free of quotes and comments."""
+        """None unless each line is one row of the full width, with no cell that needs quotes."""
         separator, text = self._layout.separator, chunk.text
-        marks = "\"'%{" if self._layout.is_declared else '"'
-        if separator == " " or not separator.isascii() or any(mark in text for mark in marks):
+        if separator == " " or not separator.isascii():
             return None
         if not text.isascii() and UNDECODED.search(text):
             return None
+        if self._layout.is_declared and any(mark in text for mark in "\"'%{"):
+            return None
+        if '"' in text:
+            if not _has_only_idle_quotes(text, separator):
+                return None
+            text = text.replace('"', "")
         # The added line keeps polars from taking the text for compressed data.
         content = f"\n{text}".encode()
         frame = self._parse(content, self._numeric) if self._decimal != "," else None
@@ -173,6 +178,13 @@ class TableReader:
             for frame in batch.frames
         ]
         return batch
+
+
+def _has_only_idle_quotes(text: str, separator: str) -> bool:
+    """Whether all quotes enclose whole cells that hold no quote, separator or line end."""
+    ends = rf"\x{ord(separator):02x}\n"
+    cell = f'[^"{ends}]*'
+    return bool(pl.Series([text]).str.contains(f'^(?:(?:"{cell}"|{cell})[{ends}])*$').item())
 
 
 def _stripped(column: pl.Series) -> pl.Series:
