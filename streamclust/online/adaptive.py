@@ -1,6 +1,6 @@
 """The default form of IBFsART: feeds records to the kernel, and does the upkeep it stops for."""
 
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numba
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from streamclust.online.arrays import Codes, Floats, Indices
 from streamclust.online.compiled import entry_point
+from streamclust.online.explanations import explain
 from streamclust.online.fields import Fields
+from streamclust.online.identities import KINDS
 from streamclust.online.learning import (
     EXPLAIN_ALL,
     EXPLAIN_NOVEL,
@@ -20,17 +22,18 @@ from streamclust.online.learning import (
     process,
 )
 from streamclust.online.network import NO_CLUSTER, in_use
-from streamclust.online.profiles import reasons, summarise
+from streamclust.online.profiles import summarise
 from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Reason
 from streamclust.online.snapshots import restore_into, snapshot_of
+from streamclust.online.state import State
 from streamclust.online.table import Record, Table, to_table
-from streamclust.online.upkeep import LONGEST_PERIOD, State, add_columns, keep_up
+from streamclust.online.upkeep import LONGEST_PERIOD, keep_up
 from streamclust.storage import Snapshot
 
 # A result carries this many of a novel record's reasons.
 REASONS_IN_RESULTS = 3
 
-_EXPLAINED_AT_ONCE = 64
+_EXPLAINED_AT_ONCE = 256
 _NO_EVIDENCE = np.empty((1, 2, 0))
 
 
@@ -58,15 +61,19 @@ class AdaptiveART:
 
     @property
     def n_clusters(self) -> int:
-        return len(set(in_use(self.state.network).facts["cluster"].tolist()) - {NO_CLUSTER})
+        return self.state.identities.n_alive
+
+    @property
+    def nbytes(self) -> int:
+        return self.state.nbytes
 
     @property
     def events(self) -> list[Event]:
-        return [event.copy() for event in self.state.identities.events]
+        return self.state.identities.events
 
     @property
     def event_counts(self) -> dict[str, int]:
-        return dict(self.state.identities.counts)
+        return dict(zip(KINDS, self.state.identities.counts, strict=True))
 
     def snapshot(self) -> Snapshot:
         return snapshot_of(self.state)
@@ -81,7 +88,7 @@ class AdaptiveART:
     def learn_one(self, record: Record) -> None:
         state = self.state
         if not state.fields.fill_row(record) and (added := state.fields.newcomers(record)):
-            add_columns(state, added)
+            state.add_columns(added)
             state.fields.fill_row(record)
         fields = state.fields
         if _compiled_process()(
@@ -131,7 +138,7 @@ class AdaptiveART:
                     table, start, min(stop, start + LONGEST_PERIOD)
                 )
             if stop == start:
-                add_columns(state, state.fields.newcomers(table.record(start)))
+                state.add_columns(state.fields.newcomers(table.record(start)))
                 continue
             if laid_out is not state.fields:
                 laid_out, layout = state.fields, state.fields.layout_of(table)
@@ -165,22 +172,12 @@ class AdaptiveART:
                 done["known_cluster"] != NO_CLUSTER if tasks & EXPLAIN_ALL else done["novel"]
             )
             most = len(fields.names) if tasks & EXPLAIN_ALL else REASONS_IN_RESULTS
-            for row, clues in zip(
-                (start + np.flatnonzero(explained)).tolist(), evidence, strict=False
-            ):
-                why[row] = self._reasons(table, row, verdicts[row], clues, most)
+            if len(rows := start + np.flatnonzero(explained)):
+                why |= explain(table, rows, verdicts[rows], evidence, state.known, fields, most)
         if upkeep_due:
             keep_up(state)
             verdicts["cluster"][stop - 1] = self.predict_one(table.record(stop - 1))
         return stop
-
-    def _reasons(
-        self, table: Table, row: int, verdict: Any, evidence: Floats, most: int
-    ) -> list[Reason]:
-        known = self.state.known
-        ranges = known.ranges[known.ids.searchsorted(verdict["known_cluster"])]
-        text_of = partial(table.text_at, row)
-        return reasons(evidence, ranges, self.state.fields, text_of, verdict["novel"], most)
 
 
 def _refuse_array(names: list[FieldName]) -> None:

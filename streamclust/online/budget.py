@@ -1,12 +1,12 @@
 """Keeping the categories within their budget, which is also what sets the vigilance."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamclust.online.arrays import Codes, Flags, Floats, Indices
-from streamclust.online.compiled import kernel
-from streamclust.online.learning import SUPPORT
+from streamclust.online.compiled import kernel, step
+from streamclust.online.learning import SUPPORT, faded
 from streamclust.online.matching import NOBODY
 from streamclust.online.network import BARRED, COUNT, MEAN, UNIT, VARIANCE, Categories
 
@@ -57,60 +57,66 @@ def make_room(categories: Categories, prices: Prices, budget: int, n_wanted: int
     n_too_many = max(len(on_probation) - budget // PROBATION_PART, 0)
     cost[on_probation[np.argsort(cost[on_probation], kind="stable")[:n_too_many]]] = -1.0
 
-    heirs = np.arange(len(cost))
-    busy: set[int] = set()
-    merges: list[int] = []
+    order = np.argsort(cost, kind="stable")
+    return _give_up(categories, order, prices.closest, prices.droppable, n_wanted)
+
+
+@kernel
+def _give_up(
+    categories: Categories, order: Indices, closest: Indices, droppable: Flags, n_wanted: int
+) -> Indices:
+    heirs, inherits = np.empty(len(order), np.int64), np.empty(len(order), np.bool_)
+    for category in range(len(order)):
+        heirs[category], inherits[category] = category, False
     n_freed = 0
-    closest, droppable = prices.closest.tolist(), prices.droppable.tolist()
-    for category in np.argsort(cost, kind="stable").tolist():
+    for category in order:
         heir = closest[category]
-        if category in busy or heir in busy or (heir == category and not droppable[category]):
+        if n_freed == n_wanted or inherits[category] or heirs[heir] != heir:
             continue
-        busy |= {category, heir}
-        heirs[category] = NOBODY if droppable[category] else heir
-        merges += [] if droppable[category] else [category]
+        inherits[heir] = True
         n_freed += 1
-        if n_freed == n_wanted:
-            break
-    _pool(categories, np.array(merges, np.int64), heirs[merges])
+        heirs[category] = NOBODY if droppable[category] or heir == category else heir
+        if heirs[category] != NOBODY:
+            _pool_moments(categories, category, heir)
+            _pool_facts(categories.facts[category], categories.facts[heir])
     return heirs
 
 
-def survivors(categories: Categories, heirs: Indices) -> Categories:
-    """The categories that are their own heirs, with their neighbours renumbered."""
-    stays = heirs == np.arange(len(heirs))
-    # The extra entry is what NOBODY, as an index, finds.
-    new_index = np.append(np.cumsum(stays) - 1, NOBODY)
-    kept = categories.take(stays)
-    kept.facts["neighbours"] = np.append(new_index[heirs], NOBODY)[kept.facts["neighbours"]]
-    return kept
+@step
+def _pool_moments(categories: Categories, leaving: int, heir: int) -> None:
+    theirs, ours, codes = categories.moments[leaving], categories.moments[heir], categories.codes
+    their_weight, our_weight = categories.facts[leaving].weight, categories.facts[heir].weight
+    for column in range(codes.shape[1]):
+        if theirs[COUNT, column] == 0:
+            continue
+        if ours[COUNT, column] == 0:
+            ours[MEAN, column], ours[VARIANCE, column] = (
+                theirs[MEAN, column],
+                theirs[VARIANCE, column],
+            )
+        elif abs(codes[leaving, column] - codes[heir, column]) < _IRRECONCILABLE:
+            share = their_weight / (their_weight + our_weight)
+            gap = theirs[MEAN, column] - ours[MEAN, column]
+            ours[MEAN, column] += share * gap
+            ours[VARIANCE, column] *= 1 - share
+            ours[VARIANCE, column] += share * (theirs[VARIANCE, column] + (1 - share) * gap * gap)
+        ours[COUNT, column] += theirs[COUNT, column]
 
 
-def keep_only(categories: Categories, staying: Flags) -> Categories:
-    return survivors(categories, np.where(staying, np.arange(len(staying)), NOBODY))
-
-
-def _pool(categories: Categories, leaving: Indices, heirs: Indices) -> None:
-    theirs, ours = categories.moments[leaving], categories.moments[heirs]
-    comparable = abs(categories.codes[leaving] - categories.codes[heirs]) < _IRRECONCILABLE
-    added = theirs[:, COUNT] * comparable
-    ours[:, COUNT] += added
-    share = added / np.maximum(ours[:, COUNT], 1e-300)
-    gap = theirs[:, MEAN] - ours[:, MEAN]
-    ours[:, MEAN] = np.where(share == 1, theirs[:, MEAN], ours[:, MEAN] + share * gap)
-    ours[:, VARIANCE] *= 1 - share
-    ours[:, VARIANCE] += share * (theirs[:, VARIANCE] + (1 - share) * gap * gap)
-    categories.moments[heirs] = ours
-
-    facts = categories.facts
+@step
+def _pool_facts(theirs: Any, ours: Any) -> None:
     # The heavier of the two speaks for both, so that a pattern keeps its id.
-    heavier = np.where(facts["weight"][leaving] > facts["weight"][heirs], leaving, heirs)
-    pooled = facts[heavier]
-    for name in ("hits", "weight"):
-        pooled[name] = facts[name][leaving] + facts[name][heirs]
-    latest = np.where(facts["last_hit"][leaving] > facts["last_hit"][heirs], leaving, heirs)
-    pooled["last_hit"], pooled["recent"] = facts["last_hit"][latest], facts["recent"][latest]
-    facts[heirs] = pooled
+    if theirs.weight > ours.weight:
+        ours.cluster, ours.remoteness = theirs.cluster, theirs.remoteness
+        ours.in_new_cluster, ours.in_blob = theirs.in_new_cluster, theirs.in_blob
+    now = max(ours.last_hit, theirs.last_hit)
+    ours.recent = faded(ours.recent, now - ours.last_hit) + faded(
+        theirs.recent, now - theirs.last_hit
+    )
+    ours.first_hit, ours.last_hit = min(ours.first_hit, theirs.first_hit), now
+    ours.hits += theirs.hits
+    ours.weight += theirs.weight
+    ours.surging |= theirs.surging
 
 
 @kernel

@@ -8,18 +8,20 @@ from streamclust.online.alarm import FURTHEST_DEVIATION
 from streamclust.online.arrays import Codes, Flags, Floats, Indices
 from streamclust.online.compiled import kernel
 from streamclust.online.network import (
+    ANCHOR,
     CODE_WEIGHT,
     COUNT,
     GAIN,
     MEAN,
     ROUGHNESS,
+    STEEPNESS,
     UNIT,
     VALUE_WEIGHT,
     VARIANCE,
     Network,
     in_use,
 )
-from streamclust.online.scaling import bend, tame_bounds
+from streamclust.online.scaling import RESOLUTION, bent_width
 
 # A field that wanders slowly has shown few independent values, and will leave its range by
 # itself. It counts in full only once it has shown many more than this.
@@ -39,53 +41,102 @@ _FAMILIAR = 100.0
 _MEAN_TO_STANDARD_DEVIATION = 0.8
 
 
-def calibrate(network: Network, distances: Codes, closest: Indices, is_text: Flags) -> None:
+def calibrate(
+    network: Network, distances: Codes, closest: Indices, bounds: Floats, is_text: Flags
+) -> Floats:
     """Set each column's weights in novelty, the typical distances, and each category's remoteness.
 
-    `closest` is the nearest other established category of each established one.
+    `closest` is the nearest other established category of each established one. Returns each
+    category's radius, as a distance between codes.
     """
-    everyone, columns = in_use(network), network.columns
-    chosen = everyone.established
-    known, neighbours = everyone.take(chosen), everyone.take(closest[chosen])
-    weights = known.facts["weight"][:, None] * (known.moments[:, COUNT] > 0)
-    shares = weights / np.maximum(weights.sum(axis=0), 1e-300)
-    low, high = tame_bounds(known)
-    means = np.clip(known.moments[:, MEAN], low, high)
-    variances = known.moments[:, VARIANCE]
-
-    # A young category has shown little of its width; the gap to its neighbour stands in.
-    inexperience = (known.moments[:, COUNT] > 0) / np.maximum(known.facts["weight"], 1)[:, None]
-    gaps = means - np.clip(neighbours.moments[:, MEAN], low, high)
-    local = variances + gaps * gaps * inexperience
-    centre = (shares * means).sum(axis=0)
-    overall = (shares * ((means - centre) ** 2 + variances)).sum(axis=0)
-    overall = np.maximum(overall, (1e-12 * centre) ** 2 + 1e-200)
-
-    independent = np.where(columns[ROUGHNESS] > 0, columns[ROUGHNESS] / (2 * overall), np.inf)
-    trust = (columns[GAIN] > 0) / np.sqrt(1 + _INDEPENDENT_READINGS / np.maximum(independent, 1))
-    unit = np.sqrt(np.maximum((shares * local).sum(axis=0), _LEAST_LOCAL_SHARE**2 * overall))
-    unit[is_text] = np.maximum(unit, UNIT / np.maximum(columns[GAIN], 1) / _NEW_TEXT_DEVIATIONS)[
-        is_text
-    ]
-    columns[CODE_WEIGHT], columns[VALUE_WEIGHT] = trust, trust / unit
-
-    widths = bend(means, np.sqrt(variances), columns)[1] * columns[GAIN]
-    code_gaps = (known.codes - neighbours.codes).astype(float)
-    code_local = (_MEAN_TO_STANDARD_DEVIATION * widths) ** 2 + code_gaps**2 * inexperience
-    # Sums across columns are exact or in whole numbers, so the columns' order cannot matter.
-    typical_codes = math.fsum((shares * np.sqrt(code_local)).sum(axis=0) * trust)
-    squares = np.minimum(local * columns[VALUE_WEIGHT] ** 2, FURTHEST_DEVIATION**2)
-    lengths = np.sqrt(np.rint(squares * 256).sum(axis=1) / 256)
-    share = known.facts["weight"] / known.facts["weight"].sum()
-    network.progress["typical_codes"] = typical_codes = max(typical_codes, UNIT / 64)
-    network.progress["typical_values"] = max((share * lengths).sum(), 1 / 4)
-
-    weight = everyone.facts["weight"]
-    remoteness = _distance_to_the_crowd(distances, weight * chosen, 2 * typical_codes)
-    relative = np.minimum(remoteness / (share * remoteness[chosen]).sum(), _MOST_REMOTE)
-    everyone.facts["remoteness"] = np.minimum(
-        relative, 1 + (relative - 1) / (1 + weight / _FAMILIAR)
+    categories = in_use(network)
+    weights = categories.facts["weight"]
+    known = weights * categories.established
+    codes, moments, columns = categories.codes, categories.moments, network.columns
+    typical_by_column, squares, radii = _weigh_columns(
+        codes,
+        moments,
+        known,
+        closest,
+        bounds,
+        is_text,
+        columns,
+        _INDEPENDENT_READINGS,
+        _LEAST_LOCAL_SHARE,
     )
+    # Sums across columns are exact, or of whole numbers, so the columns' order cannot matter.
+    typical_codes = max(math.fsum(typical_by_column), UNIT / 64)
+    shares = known / known.sum()
+    network.progress["typical_codes"] = typical_codes
+    network.progress["typical_values"] = max((shares * np.sqrt(squares / 256)).sum(), 1 / 4)
+
+    remoteness = _distance_to_the_crowd(distances, known, 2 * typical_codes)
+    relative = np.minimum(remoteness / (shares * remoteness).sum(), _MOST_REMOTE)
+    faded = 1 + (relative - 1) / (1 + weights / _FAMILIAR)
+    categories.facts["remoteness"] = np.minimum(relative, faded)
+    return radii + typical_codes / 2
+
+
+@kernel
+def _weigh_columns(
+    codes: Codes,
+    moments: Floats,
+    weights: Floats,
+    closest: Indices,
+    bounds: Floats,
+    is_text: Flags,
+    columns: Floats,
+    independent_readings: float,
+    least_local: float,
+) -> tuple[Floats, Floats, Floats]:
+    """Returns the typical gap between codes in each column, and for each category its typical
+    squared deviation (in 256ths) and its radius. A category of no weight is passed over.
+    """
+    count, n_columns = codes.shape
+    typical, local = np.zeros(n_columns), np.zeros(count)
+    squares, radii = np.zeros(count), np.zeros(count)
+    for column in range(n_columns):
+        low, high, gain = bounds[0, column], bounds[1, column], columns[GAIN, column]
+        anchor, steepness = columns[ANCHOR, column], columns[STEEPNESS, column]
+        total = 1e-300
+        offsets = overall = pooled = code_gaps = 0.0
+        for category in range(count):
+            local[category] = 0.0
+            weight, neighbour = weights[category], closest[category]
+            if weight == 0 or moments[category, COUNT, column] == 0:
+                continue
+            mean = min(max(moments[category, MEAN, column], low), high)
+            variance = moments[category, VARIANCE, column]
+            # A young category has shown little of its width; the gap to its neighbour stands in.
+            inexperience = 1 / max(weight, 1.0)
+            gap = mean - min(max(moments[neighbour, MEAN, column], low), high)
+            local[category] = variance + gap * gap * inexperience
+            width = bent_width(mean, np.sqrt(variance), anchor, steepness) * gain
+            width = min(width * _MEAN_TO_STANDARD_DEVIATION, 16.0 * UNIT)
+            code_gap = float(codes[category, column] - codes[neighbour, column])
+            code_gap = np.sqrt(width * width + code_gap * code_gap * inexperience)
+            radii[category] += int(code_gap)
+
+            total += weight
+            offsets += weight * (mean - anchor)
+            overall += weight * ((mean - anchor) * (mean - anchor) + variance)
+            pooled += weight * local[category]
+            code_gaps += weight * code_gap
+
+        centre, rounding = offsets / total, 10 * RESOLUTION * anchor
+        overall = max(overall / total - centre * centre, rounding * rounding + 1e-200)
+        roughness = columns[ROUGHNESS, column]
+        independent = max(roughness / (2 * overall), 1.0) if roughness > 0 else np.inf
+        trust = 1 / np.sqrt(1 + independent_readings / independent) if gain > 0 else 0.0
+        unit = max(np.sqrt(pooled / total), least_local * np.sqrt(overall))
+        if is_text[column] and gain > 0:
+            unit = max(unit, UNIT / gain / _NEW_TEXT_DEVIATIONS)
+        columns[CODE_WEIGHT, column], columns[VALUE_WEIGHT, column] = trust, trust / unit
+        typical[column] = trust * code_gaps / total
+        for category in range(count):
+            deviation = min(np.sqrt(local[category]) * trust / unit, FURTHEST_DEVIATION)
+            squares[category] += int(deviation * deviation * 256)
+    return typical, squares, radii
 
 
 @kernel
@@ -93,9 +144,10 @@ def _distance_to_the_crowd(distances: Codes, weights: Floats, softening: float) 
     """For each category, a mean of its distances to all records that favours the near ones."""
     closeness = np.zeros(len(weights))
     for other in range(len(weights)):
+        weight, row = weights[other], distances[other]
         for category in range(len(weights)):
-            distance = distances[other, category] + softening
-            closeness[category] += weights[other] / (distance * distance)
+            distance = row[category] + softening
+            closeness[category] += weight / (distance * distance)
     for category in range(len(weights)):
         closeness[category] = 1 / np.sqrt(closeness[category])
     return closeness

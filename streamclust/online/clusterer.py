@@ -13,8 +13,8 @@ from streamclust.online.basis import BASES
 from streamclust.online.learning import EXPLAIN_NOVEL, JUDGE, LEARN
 from streamclust.online.published import PublishedART
 from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Observations
+from streamclust.online.state import State
 from streamclust.online.table import Batch, Record, to_table
-from streamclust.online.upkeep import State
 from streamclust.storage import Snapshot, StorageError
 
 MAX_CLUSTERS = 1000
@@ -141,6 +141,11 @@ class IBFsART(base.Clusterer):
     def n_records(self) -> int:
         """How many records have been learnt."""
         return self._engine.n_records
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the model's arrays, which are nearly all of it."""
+        return self._engine.nbytes
 
     @property
     def fields(self) -> list[FieldName]:

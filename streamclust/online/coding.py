@@ -30,10 +30,10 @@ def excess_of(n_doublings: float) -> float:
 
 
 @step
-def _position(value: float, anchor: float, steepness: float, gain: float) -> float:
-    offset = value - anchor
-    level = doublings(abs(offset) * steepness) * gain
-    return level if offset > 0 else -level
+def bend(value: float, anchor: float, steepness: float) -> float:
+    """The basis function alone, with a gain of one and no rounding."""
+    level = doublings(abs(value - anchor) * steepness)
+    return level if value > anchor else -level
 
 
 @step
@@ -42,7 +42,7 @@ def encode(values: Floats, columns: Floats, codes: Codes) -> None:
     gain, limit = columns[GAIN], columns[LIMIT]
     for column in range(len(values)):
         value = values[column]
-        position = _position(value, anchor[column], steepness[column], gain[column])
+        position = bend(value, anchor[column], steepness[column]) * gain[column]
         code = np.int32(CENTER + np.int32(max(-limit[column], min(position, limit[column]))))
         # A column with no gain is the same in every category, so it is never missed.
         codes[column] = np.int32(MISSING) if np.isnan(value) & (gain[column] != 0) else code
@@ -54,13 +54,3 @@ def encode_rows(rows: Floats, columns: Floats) -> Codes:
     for row in range(len(rows)):
         encode(rows[row], columns, codes[row])
     return codes
-
-
-@kernel
-def bend_rows(rows: Floats, anchor: Floats, steepness: Floats) -> Floats:
-    """The basis function alone, with a gain of one and no rounding."""
-    bent = np.empty(rows.shape)
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            bent[row, column] = _position(rows[row, column], anchor[column], steepness[column], 1.0)
-    return bent

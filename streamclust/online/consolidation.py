@@ -5,11 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamclust.online.adaptive import AdaptiveART
-from streamclust.online.budget import keep_only
 from streamclust.online.clusterer import IBFsART
 from streamclust.online.coding import encode_rows
 from streamclust.online.fields import MAX_COLUMNS
-from streamclust.online.matching import NOBODY
 from streamclust.online.network import (
     COUNT,
     HIGHEST,
@@ -18,8 +16,11 @@ from streamclust.online.network import (
     NO_CLUSTER,
     Categories,
     in_use,
+    no_categories,
 )
-from streamclust.online.upkeep import State, add_columns, free_categories, rescale, review
+from streamclust.online.scaling import tame_bounds
+from streamclust.online.state import State
+from streamclust.online.upkeep import free_categories, rescale, review
 
 
 def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
@@ -35,8 +36,8 @@ def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
     state = engine.state
     wanted = dict.fromkeys(column for source in sources for column in source.fields.columns)
     held = set(state.fields.columns)
-    add_columns(
-        state, [column for column in wanted if column not in held][: MAX_COLUMNS - len(held)]
+    state.add_columns(
+        [column for column in wanted if column not in held][: MAX_COLUMNS - len(held)]
     )
 
     now = sum(source.n_records for source in sources)
@@ -47,8 +48,9 @@ def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
     former = in_use(state.network).facts["cluster"].copy()
 
     state.network.progress["n_records"] = state.network.progress["reviewed_at"] = now
-    rescale(state, _joined(parts))
-    state.rebuild(_joined(parts).take(np.zeros(0, np.int64)))
+    everything = _joined(parts)
+    rescale(state, everything, tame_bounds(everything))
+    state.rebuild(no_categories(len(state.fields.columns)))
     for part in parts:
         _take_in(state, part)
     state.identities.note_retirements(
@@ -69,7 +71,7 @@ def _engine_of(model: IBFsART) -> AdaptiveART:
 def _translated(source: State, target: State, now: int) -> Categories:
     """A model's placed categories, all established, in the columns and time of the pooled one."""
     theirs = in_use(source.network)
-    theirs = keep_only(theirs, theirs.facts["cluster"] != NO_CLUSTER)
+    theirs = theirs.take(theirs.facts["cluster"] != NO_CLUSTER)
     index_of = {column: index for index, column in enumerate(source.fields.columns)}
     moments = np.zeros((len(theirs.facts), 3, len(target.fields.columns)))
     ours, their_columns = target.network.columns, source.network.columns
@@ -79,21 +81,16 @@ def _translated(source: State, target: State, now: int) -> Categories:
             ours[LOWEST, place] = min(ours[LOWEST, place], their_columns[LOWEST, index])
             ours[HIGHEST, place] = max(ours[HIGHEST, place], their_columns[HIGHEST, index])
         elif column.text is not None and column.field in source.fields.vocabularies:
-            sibling = next(iter(source.fields.vocabularies[column.field].values()))
+            sibling = source.fields.text_places[column.field]
             moments[:, COUNT, place] = theirs.moments[:, COUNT, sibling]
-    facts = theirs.facts
+    facts = theirs.facts.copy()
     facts["last_hit"] += now - source.n_records
     facts["release_at"], facts["in_new_cluster"] = 0, False
     return Categories(np.zeros(moments[:, MEAN].shape, np.int32), moments, facts)
 
 
 def _joined(parts: Sequence[Categories]) -> Categories:
-    joined = Categories(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
-    sizes = [len(part.facts) for part in parts]
-    neighbours = joined.facts["neighbours"]
-    offsets = np.repeat(np.cumsum(sizes) - sizes, sizes)[:, None]
-    joined.facts["neighbours"] = np.where(neighbours == NOBODY, NOBODY, neighbours + offsets)
-    return joined
+    return Categories(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 def _take_in(state: State, part: Categories) -> None:

@@ -35,14 +35,14 @@ class Fields:
         self.numeric: dict[FieldName, int] = {}
         self.vocabularies: dict[FieldName, dict[str, int]] = {}
         # The columns of a text field share the place of its first.
-        self._text_places: dict[FieldName, int] = {}
+        self.text_places: dict[FieldName, int] = {}
         places, text_codes = [], []
         for index, (field, text) in enumerate(self.columns):
             if text is None:
                 self.numeric[field] = index
             else:
                 self.vocabularies.setdefault(field, {})[text] = index
-            places.append(index if text is None else self._text_places.setdefault(field, index))
+            places.append(index if text is None else self.text_places.setdefault(field, index))
             text_codes.append(NUMERIC if text is None else index)
         self.names = list(dict.fromkeys(column.field for column in self.columns))
         self.places: Indices = np.array(places, np.int64)
@@ -77,7 +77,7 @@ class Fields:
                 self._row[self.numeric[field]] = reading
             return field in self.numeric
         if reading is not None and vocabulary:
-            self._row[self._text_places[field]] = vocabulary.get(reading, _UNLISTED)
+            self._row[self.text_places[field]] = vocabulary.get(reading, _UNLISTED)
             return reading in vocabulary
         return reading is None
 

@@ -1,80 +1,90 @@
 """Cluster ids: carried through each regrouping, never reused, and every change recorded."""
 
-from collections import Counter, deque
-from typing import Literal
+from typing import get_args
 
 import numpy as np
 
 from streamclust.online.arrays import Floats, Indices
 from streamclust.online.matching import NOBODY
 from streamclust.online.network import NO_CLUSTER
-from streamclust.online.reports import Event
+from streamclust.online.reports import Event, EventKind
 
 KEPT_EVENTS = 256
 
+KINDS = get_args(EventKind)
+BIRTH, MERGE, RETIREMENT = range(3)
+
 
 class Identities:
+    """`log` has a row for each of the latest events: record count, kind, cluster, other cluster."""
+
     def __init__(self) -> None:
-        self.next_id = 0
-        self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
-        self.counts = {"birth": 0, "merge": 0, "retirement": 0}
+        self.counts = [0, 0, 0]
+        self.log: Indices = np.zeros((0, 4), np.int64)
+
+    @property
+    def n_alive(self) -> int:
+        return self.counts[BIRTH] - self.counts[MERGE] - self.counts[RETIREMENT]
+
+    @property
+    def events(self) -> list[Event]:
+        return [
+            Event(record=now, kind=KINDS[kind], cluster=cluster, other=None if other < 0 else other)
+            for now, kind, cluster, other in self.log.tolist()
+        ]
 
     def name_groups(self, groups: Indices, former: Indices, weights: Floats, now: int) -> Indices:
         """The cluster id of each category, given its new group and its former cluster."""
-        shared: Counter[tuple[int, int]] = Counter()
-        for pair, weight in zip(
-            zip(groups.tolist(), former.tolist(), strict=True), weights.tolist(), strict=True
-        ):
-            shared[pair] += weight  # type: ignore[assignment]
-        group_weight = np.bincount(groups, weights).tolist()
-        former_weight: dict[int, float] = {}
-        for (_, cluster), weight in shared.items():
-            former_weight[cluster] = former_weight.get(cluster, 0.0) + weight
+        clusters, index_of = np.unique(former, return_inverse=True)
+        n_groups = int(groups.max()) + 1
+        shared = np.bincount(groups * len(clusters) + index_of, weights, n_groups * len(clusters))
+        shared = shared.reshape(n_groups, len(clusters))
+        # A scrap of a cluster does not bring its id to a group of strangers.
+        rightful = 2 * shared >= np.minimum(shared.sum(axis=0), shared.sum(axis=1)[:, None])
+        claimants, claimed = np.nonzero(rightful & (clusters != NO_CLUSTER))
+        strongest_first = np.argsort(-shared[claimants, claimed], kind="stable")
 
-        ids: dict[int, int] = {}
-        main_source: dict[int, int] = {}
-        main_destination: dict[int, int] = {}
-        taken = {NO_CLUSTER}
-        for (group, cluster), weight in shared.most_common():
-            main_source.setdefault(group, cluster)
-            main_destination.setdefault(cluster, group)
-            # A scrap of a cluster does not bring its id to a group of strangers.
-            rightful = 2 * weight >= group_weight[group] or 2 * weight >= former_weight[cluster]
-            if rightful and group not in ids and cluster not in taken:
+        ids, taken = [NO_CLUSTER] * n_groups, {NO_CLUSTER}
+        claims = claimants[strongest_first].tolist(), clusters[claimed[strongest_first]].tolist()
+        for group, cluster in zip(*claims, strict=True):
+            if ids[group] == NO_CLUSTER and cluster not in taken:
                 ids[group] = cluster
                 taken.add(cluster)
 
-        for group, source in main_source.items():
-            if group not in ids:
-                ids[group] = self.next_id
-                self.next_id += 1
-                self._record("birth", ids[group], None if source == NO_CLUSTER else source, now)
-        for cluster, group in main_destination.items():
-            if cluster not in taken:
-                self._record("merge", cluster, ids[group], now)
-        return np.array([ids[group] for group in range(len(ids))], np.int64)[groups]
+        events = []
+        for group, source in enumerate(clusters[shared.argmax(axis=1)].tolist()):
+            if ids[group] == NO_CLUSTER:
+                # Every id is born once, so the count of births is the next id.
+                ids[group] = self.counts[BIRTH] + len(events)
+                events.append((now, BIRTH, ids[group], source))
+        merges = [
+            (now, MERGE, cluster, ids[group])
+            for cluster, group in zip(
+                clusters.tolist(), shared.argmax(axis=0).tolist(), strict=True
+            )
+            if cluster not in taken
+        ]
+        self._record(events + merges)
+        return np.array(ids, np.int64)[groups]
 
     def note_losses(self, before: Indices, after: Indices, heirs: Indices, now: int) -> None:
         """Record the end of each cluster whose last category was merged away or dropped."""
-        alive = set(after[heirs == np.arange(len(heirs))].tolist())
-        for cluster in sorted(set(before.tolist()) - alive - {NO_CLUSTER}):
+        events = []
+        for cluster in _ended(before, after[heirs == np.arange(len(heirs))]):
             inherited = after[heirs[(before == cluster) & (heirs != NOBODY)]]
-            inherited = inherited[inherited != NO_CLUSTER]
-            if len(inherited):
-                self._record("merge", cluster, int(inherited[0]), now)
-            else:
-                self._record("retirement", cluster, None, now)
+            heir = int(inherited.max(initial=NO_CLUSTER))
+            events.append((now, RETIREMENT if heir == NO_CLUSTER else MERGE, cluster, heir))
+        self._record(events)
 
     def note_retirements(self, before: Indices, after: Indices, now: int) -> None:
-        for cluster in sorted(set(before.tolist()) - set(after.tolist()) - {NO_CLUSTER}):
-            self._record("retirement", cluster, None, now)
+        self._record([(now, RETIREMENT, cluster, NO_CLUSTER) for cluster in _ended(before, after)])
 
-    def _record(
-        self,
-        kind: Literal["birth", "merge", "retirement"],
-        cluster: int,
-        other: int | None,
-        now: int,
-    ) -> None:
-        self.counts[kind] += 1
-        self.events.append(Event(record=now, kind=kind, cluster=cluster, other=other))
+    def _record(self, events: list[tuple[int, int, int, int]]) -> None:
+        for _, kind, _, _ in events:
+            self.counts[kind] += 1
+        if events:
+            self.log = np.vstack([self.log, events])[-KEPT_EVENTS:].copy()
+
+
+def _ended(before: Indices, after: Indices) -> list[int]:
+    return sorted(set(before.tolist()) - set(after.tolist()) - {NO_CLUSTER})

@@ -23,7 +23,6 @@ from streamclust.online.network import (
     LATEST,
     LOWEST,
     MEAN,
-    N_NEIGHBOURS,
     NO_CLUSTER,
     OVERLAP,
     PROBATION_BAR,
@@ -54,6 +53,9 @@ SUPPORT = 5
 # The probation clock advances by one for a novel record, and by this for any other.
 QUIET_TICK = 1 / 25
 
+_FRINGE = 0.7
+_SURGE = 12
+
 # `recent` fades over about this many records.
 RECENT_SPAN = 1000
 
@@ -63,8 +65,6 @@ _MEMORY = 1024.0
 # Values are clipped here so that the fourth power of a deviation stays finite.
 _LARGEST = 1e70
 
-# A category learns its runner-up from every win at first, then from one in this many.
-_NEIGHBOUR_PERIOD = 4
 _LONGEST_UNPUBLISHED = 64
 
 
@@ -96,11 +96,11 @@ def process(
             rank_categories(network)
             if not pending:
                 break
-            known, distance = nearest(network, ESTABLISHED_BAR, NOBODY)
+            known, distance = nearest(network, ESTABLISHED_BAR)
             if known != NOBODY:
                 verdict.known_cluster = network.categories[known].cluster
                 verdict.novelty = novelty_of(network, known)
-                verdict.novel = verdict.novelty > progress.threshold and distance > 0
+                verdict.novel = _is_novel(network, verdict.novelty, distance)
                 if tasks & EXPLAIN_ALL or (tasks & EXPLAIN_NOVEL and verdict.novel):
                     _note_evidence(network, known, evidence[n_explained])
                     n_explained += 1
@@ -108,7 +108,7 @@ def process(
                 break
             pending = 0
 
-        labelled, _ = nearest(network, LABELLED_BAR, NOBODY)
+        labelled, _ = nearest(network, LABELLED_BAR)
         if labelled != NOBODY:
             verdict.cluster = cluster = network.categories[labelled].cluster
         if tasks & LEARN and _needs_upkeep(network):
@@ -116,6 +116,20 @@ def process(
         if n_explained == len(evidence):
             return row + 1, False, cluster
     return len(records), False, cluster
+
+
+@step
+def _is_novel(network: Network, novelty: float, known_distance: int) -> bool:
+    threshold = network.progress[0].threshold
+    if novelty <= network.progress[0].x[4] * threshold or known_distance == 0:
+        return False
+    if novelty > threshold:
+        return True
+    # The fringe of a new pattern belongs to it, or the pattern would become normal through it.
+    candidate, distance = nearest(network, PROBATION_BAR)
+    return bool(
+        candidate != NOBODY and distance < known_distance and network.categories[candidate].surging
+    )
 
 
 @step
@@ -176,9 +190,10 @@ def _learn(network: Network, known: int, distance: int, verdict: Any) -> bool:
     _absorb(network, winner)
 
     category = network.categories[winner]
-    if category.hits <= N_NEIGHBOURS or category.hits % _NEIGHBOUR_PERIOD == 0:
-        _note_runner_up(network, winner)
     if verdict.novel:
+        span = progress.n_records - category.first_hit
+        often = category.hits > min(progress.x[5] * progress.novel_rate, 0.5) * span
+        category.surging |= category.hits >= SUPPORT and often
         _ask_for_review_if_due(progress, category)
     if category.hits < category.publish_at:
         return False
@@ -188,7 +203,7 @@ def _learn(network: Network, known: int, distance: int, verdict: Any) -> bool:
 
 @step
 def _resonate_on_probation(network: Network, known_distance: int) -> int:
-    candidate, distance = nearest(network, PROBATION_BAR, NOBODY)
+    candidate, distance = nearest(network, PROBATION_BAR)
     if candidate == NOBODY or distance > known_distance:
         return NOBODY
     # A new pattern first gathers in one category, to show that it is no stray.
@@ -199,22 +214,21 @@ def _resonate_on_probation(network: Network, known_distance: int) -> int:
 @step
 def _give_birth(network: Network, known: int, on_probation: bool) -> int:
     progress = network.progress[0]
-    parent = nearest(network, LABELLED_BAR, NOBODY)[0] if on_probation else known
+    parent = nearest(network, LABELLED_BAR)[0] if on_probation else known
     newborn = int(progress.n_categories)
     progress.n_categories += 1
     category = network.categories[newborn]
-    category.cluster = NO_CLUSTER
+    category.cluster, category.first_hit = NO_CLUSTER, progress.n_records
     if parent != NOBODY:
         inherited = network.categories[parent]
         category.remoteness = inherited.remoteness
+        category.surging = on_probation and inherited.surging
         if inherited.in_new_cluster or not on_probation:
             category.cluster = inherited.cluster
             category.in_new_cluster, category.in_blob = inherited.in_new_cluster, inherited.in_blob
         # Fields that the record lacks start where they are in the parent.
         for column in range(network.codes.shape[1]):
             network.moments[newborn, MEAN, column] = network.moments[parent, MEAN, column]
-    for slot in range(N_NEIGHBOURS):
-        category.neighbours[slot] = NOBODY
     if on_probation:
         category.release_at = progress.probation_clock + progress.probation
     network.lanes[PROBATION_BAR if on_probation else ESTABLISHED_BAR, newborn] = 0
@@ -247,8 +261,10 @@ def _absorb(network: Network, winner: int) -> None:
 @step
 def faded(recent: float, n_records: int) -> float:
     """About recent · exp(-n_records / RECENT_SPAN), in arithmetic that every CPU rounds alike."""
-    slowing = 1 + n_records / (4 * RECENT_SPAN)
-    return recent / ((slowing * slowing) * (slowing * slowing))
+    slowing = 1 + n_records / (16 * RECENT_SPAN)
+    for _ in range(4):
+        slowing = slowing * slowing
+    return recent / slowing
 
 
 @step
@@ -267,15 +283,6 @@ def _note_columns(network: Network, novel: bool) -> None:
             stride = value - latest[column]
             roughness[column] += 0.0 if np.isnan(stride) else stride * stride
             latest[column] = latest[column] if np.isnan(value) else value
-
-
-@step
-def _note_runner_up(network: Network, winner: int) -> None:
-    category = network.categories[winner]
-    young = category.hits <= N_NEIGHBOURS
-    slot = (category.hits if young else category.hits // _NEIGHBOUR_PERIOD) % N_NEIGHBOURS
-    bar = LABELLED_BAR if category.release_at else ESTABLISHED_BAR
-    category.neighbours[slot] = nearest(network, bar, winner if category.hits > 1 else NOBODY)[0]
 
 
 @step

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamclust.online.arrays import Codes
 from streamclust.online.compiled import kernel, step
-from streamclust.online.network import BARRED, MISSING, OVERLAP, RANK, SIZE, Network
+from streamclust.online.network import BARRED, INDEX, MISSING, OVERLAP, RANK, SIZE, Network
 from streamclust.online.search import INPUT, search, whole_blocks
 
 NOBODY = -1
@@ -46,32 +46,30 @@ def rank_categories(network: Network) -> None:
     measure_distances(network, ranks)
     bits = _index_bits(network)
     farthest = np.int32((BARRED >> bits) - 1)
-    stride = np.int32(1 << bits)
+    stride, indices = np.int32(256 if bits == 8 else 4096), network.lanes[INDEX]
     for category in range(len(ranks)):
-        ranks[category] = np.int32(min(ranks[category], farthest) * stride) + np.int32(category)
+        ranks[category] = np.int32(min(ranks[category], farthest) * stride) | indices[category]
 
 
 @step
-def nearest(network: Network, bar: int, passing_over: int) -> tuple[int, int]:
+def nearest(network: Network, bar: int) -> tuple[int, int]:
     """The nearest category that `bar` admits, and its distance; the first of any that tie."""
     ranks = network.lanes[RANK, : whole_blocks(network.progress[0].n_categories)]
     bars = network.lanes[bar]
-    skipped = ranks[passing_over] if passing_over != NOBODY else np.int32(BARRED)
     best = np.int32(BARRED)
     for category in range(len(ranks)):
-        rank = ranks[category]
-        best = min(best, np.int32(BARRED) if rank == skipped else np.int32(rank | bars[category]))
+        best = min(best, np.int32(ranks[category] | bars[category]))
     bits = _index_bits(network)
     return (NOBODY if best == BARRED else int(best & ((1 << bits) - 1))), int(best >> bits)
 
 
 @kernel
 def distances_between(network: Network) -> Codes:
-    """The distance from each category in use to every other."""
+    """The distance from each category in use to every other. Rows are padded to whole blocks."""
     count = network.progress[0].n_categories
     distances = np.empty((count, whole_blocks(count)), np.int32)
     for category in range(count):
         for column in range(network.codes.shape[1]):
             network.probe[INPUT, column] = network.codes[category, column]
         measure_distances(network, distances[category])
-    return distances[:, :count]
+    return distances

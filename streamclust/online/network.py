@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Codes, Flags, Floats, Indices
+from streamclust.online.arrays import Codes, Flags, Floats
 from streamclust.online.search import BLOCK, new_probe
 
 # Codes are fixed-point positions along a column. UNIT is one step of the column's scale.
@@ -27,10 +27,9 @@ LOWEST, HIGHEST, LATEST, ROUGHNESS, USES, VALUE = range(6, 12)
 
 # Rows of `lanes`, which run across categories for the search. A bar is 0, or BARRED for a
 # category that a search must pass over.
-OVERLAP, SIZE, RANK, ESTABLISHED_BAR, PROBATION_BAR, LABELLED_BAR = range(6)
+INDEX, OVERLAP, SIZE, RANK, ESTABLISHED_BAR, PROBATION_BAR, LABELLED_BAR = range(7)
 BARRED = 2**31 - 1
 
-N_NEIGHBOURS = 32
 N_SCORE_BINS = 1024
 NO_CLUSTER = -1
 
@@ -39,14 +38,15 @@ CATEGORY = np.dtype(
         ("hits", "i8"),
         ("weight", "f8"),  # hits, fading slowly
         ("recent", "f8"),  # hits, fading quickly, as they stood at `last_hit`
+        ("first_hit", "i8"),
         ("last_hit", "i8"),
         ("publish_at", "i8"),  # the number of hits at which its code next follows its mean
         ("release_at", "f8"),  # when its probation ends, by the probation clock; 0 if established
         ("remoteness", "f8"),
         ("cluster", "i8"),
         ("in_new_cluster", "?"),  # its cluster is mostly on probation
+        ("surging", "?"),  # it, or its parent, took novel records far faster than they should come
         ("in_blob", "?"),  # its cluster is one isolated blob of noise
-        ("neighbours", "i2", N_NEIGHBOURS),  # runners-up of its latest wins; -1 for none
     ],
     align=True,
 )
@@ -69,6 +69,7 @@ PROGRESS = np.dtype(
         ("novel_rate", "f8"),
         ("threshold", "f8"),
         ("alarm_credit", "f8"),
+        ("x", "f8", 8),
         ("scores", "f4", N_SCORE_BINS),
     ],
     align=True,
@@ -80,7 +81,7 @@ class Network(NamedTuple):
     codes: Codes  # (room, columns)
     moments: Floats  # (room, 3, columns)
     categories: NDArray[Any]  # (room,) of CATEGORY
-    lanes: Codes  # (6, room)
+    lanes: Codes  # (7, room)
     columns: Floats  # (12, columns)
     probe: Codes
     progress: NDArray[Any]  # (1,) of PROGRESS
@@ -93,8 +94,9 @@ class Categories(NamedTuple):
     moments: Floats
     facts: NDArray[Any]
 
-    def take(self, chosen: Indices | Flags) -> "Categories":
-        return Categories(self.codes[chosen], self.moments[chosen], self.facts[chosen])
+    def take(self, chosen: Flags) -> "Categories":
+        """The chosen ones: views if that is all of them, otherwise copies."""
+        return self if chosen.all() else Categories(*(a.compress(chosen, axis=0) for a in self))
 
     @property
     def established(self) -> Flags:
@@ -128,16 +130,22 @@ def assemble(categories: Categories, columns: Floats, progress: NDArray[Any], mo
     codes, moments, facts = (_padded(array, room) for array in categories)
 
     lanes = np.zeros((LABELLED_BAR + 1, room), np.int32)
-    lanes[SIZE] = codes.sum(axis=1, dtype=np.int32)
-    lanes[ESTABLISHED_BAR:] = BARRED
-    established = categories.established
-    admitted = established, ~established, categories.facts["cluster"] != NO_CLUSTER
-    lanes[ESTABLISHED_BAR:, :count][np.array(admitted)] = 0
-
+    lanes[INDEX], lanes[SIZE] = np.arange(room), codes.sum(axis=1, dtype=np.int32)
     progress["n_categories"] = count
-    columns = np.ascontiguousarray(columns)
-    weights = codes.T.copy()
-    return Network(weights, codes, moments, facts, lanes, columns, new_probe(n_columns), progress)
+    columns, weights = np.ascontiguousarray(columns), codes.T.copy()
+    network = Network(
+        weights, codes, moments, facts, lanes, columns, new_probe(n_columns), progress
+    )
+    set_bars(network)
+    return network
+
+
+def set_bars(network: Network) -> None:
+    categories = in_use(network)
+    established = categories.established
+    admitted = np.array([established, ~established, categories.facts["cluster"] != NO_CLUSTER])
+    network.lanes[ESTABLISHED_BAR:] = BARRED
+    network.lanes[ESTABLISHED_BAR:, : len(established)][admitted] = 0
 
 
 def _padded(array: NDArray[Any], room: int) -> NDArray[Any]:

@@ -46,6 +46,10 @@ class PublishedART:
         return int(self._boxes.hits.sum())
 
     @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._boxes)
+
+    @property
     def events(self) -> list[Event]:
         return []
 

@@ -12,6 +12,9 @@ FieldName: TypeAlias = str | int
 Usual: TypeAlias = list[float] | list[str]
 
 
+EventKind: TypeAlias = Literal["birth", "merge", "retirement"]
+
+
 class Reason(TypedDict):
     """One field that sets a record apart from its nearest cluster."""
 
@@ -52,6 +55,6 @@ class Event(TypedDict):
     """A change to the set of clusters."""
 
     record: int  # how many records had been learnt
-    kind: Literal["birth", "merge", "retirement"]
+    kind: EventKind
     cluster: int
     other: int | None  # the cluster that a birth split off from, or that a merge went into

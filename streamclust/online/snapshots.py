@@ -5,11 +5,11 @@ The kernels check no index, so a snapshot is checked here before they see it.
 
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from streamclust.online.fields import MAX_COLUMNS, Column, Fields
+from streamclust.online.identities import BIRTH, KINDS
 from streamclust.online.network import (
     CATEGORY,
     CENTER,
@@ -23,8 +23,7 @@ from streamclust.online.network import (
     new_columns,
 )
 from streamclust.online.profiles import Profiles
-from streamclust.online.reports import Event
-from streamclust.online.upkeep import State
+from streamclust.online.state import State
 from streamclust.storage import Snapshot, StorageError
 
 
@@ -40,9 +39,8 @@ def snapshot_of(state: State) -> Snapshot:
         "progress": _by_name(network.progress),
         "known_ids": state.known.ids.copy(),
         "known_ranges": state.known.ranges.copy(),
-        "next_id": identities.next_id,
-        "events": [dict(event) for event in identities.events],
-        "event_counts": dict(identities.counts),
+        "events": identities.log.copy(),
+        "event_counts": np.array(identities.counts),
     }
 
 
@@ -62,10 +60,12 @@ def restore_into(state: State, snapshot: Snapshot) -> None:
     )
     ids = shaped(snapshot, "known_ids", np.int64, len(snapshot["known_ids"]))
     ranges = shaped(snapshot, "known_ranges", np.float64, len(ids), 3, width)
-    facts, next_id = categories.facts, msgspec.convert(snapshot["next_id"], int)
+    log = shaped(snapshot, "events", np.int64, len(snapshot["events"]), 4)
+    counts = shaped(snapshot, "event_counts", np.int64, len(KINDS)).tolist()
+    facts, next_id = categories.facts, counts[BIRTH]
+    require(np.isin(log[:, 1], range(len(KINDS))).all(), "the kind of an event")
     require((abs(categories.codes - CENTER) <= REACH).all(), "a category's code")
     require(np.isfinite(categories.moments).all(), "a category's mean")
-    require(((facts["neighbours"] >= -1) & (facts["neighbours"] < count)).all(), "a neighbour")
     require(((facts["weight"] > 0) & (facts["hits"] > 0)).all(), "a category's weight")
     require(((facts["cluster"] >= NO_CLUSTER) & (facts["cluster"] < next_id)).all(), "a cluster id")
     require(np.isin(facts["cluster"][categories.established], ids).all(), "a cluster's profile")
@@ -73,9 +73,7 @@ def restore_into(state: State, snapshot: Snapshot) -> None:
     progress = _from_names(snapshot["progress"], PROGRESS, 1)
     state.network = assemble(categories, columns, progress, state.budget)
     state.fields, state.known = fields, Profiles(ids.copy(), ranges.copy())
-    state.identities.next_id = next_id
-    state.identities.events.extend(msgspec.convert(snapshot["events"], list[Event]))
-    state.identities.counts.update(msgspec.convert(snapshot["event_counts"], dict[str, int]))
+    state.identities.log, state.identities.counts = log.copy(), counts
 
 
 def require(condition: object, part: str) -> None:

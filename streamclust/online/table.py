@@ -51,6 +51,9 @@ class Table:
                 record[field] = self.text_at(row, field)
         return record
 
+    def number_at(self, row: int, field: FieldName) -> float:
+        return float(self.values[row, self.numeric[field]])
+
     def text_at(self, row: int, field: FieldName) -> str:
         column = self.text[field]
         return column.texts[int(self.values[row, column.place])]

@@ -1,11 +1,11 @@
-"""Joining categories into a tree: Ward's method, guided by where records actually flow.
+"""Joining categories into a tree: Ward's method, guided by which categories touch.
 
-Two categories are linked when one is the runner-up for records that the other wins. Groups
-that are well linked join sooner than their distance alone would say, so that a long or bent
-pattern stays whole and a valley between two patterns is respected.
+Each category is linked to its few nearest neighbours, if they are within reach. Groups that are
+well linked join sooner than their distance alone would say, so that a long or bent pattern
+stays whole and a valley between two patterns is respected.
 """
 
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,103 +14,132 @@ from streamclust.online.arrays import Codes, Floats, Indices
 from streamclust.online.compiled import kernel, step
 from streamclust.online.network import NO_CLUSTER
 
-# Groups with no link at all are joined as if this share of the smaller one's records linked them.
-_LINK_FLOOR = 0.03
+Singles: TypeAlias = NDArray[np.float32]
 
-# Less weight than this is a lone record, which is never a cluster.
+# The share of a category's weight that links it to its nearest neighbour, its second…
+_LINK_SHARES = (0.44, 0.22, 0.15, 0.11, 0.08)
+
+# Two categories are within reach at this many times the sum of their radii.
+_REACH = 1.5
+
+# Groups with no link at all are joined as if this share of the lighter one linked them.
+_LINK_FLOOR = 0.1
+
+# Less weight than this is a lone record, which joins first and is never a cluster.
 LONE = 1.5
 
-_MIXED = -2
 _NEVER = np.float32(np.inf)
+_UNKNOWN = -1
 
-
-class Tree(NamedTuple):
-    """The joins, first to last. A group goes by the index of one of its categories."""
-
-    kept: Indices
-    absorbed: Indices
-    lighter: Floats  # the weight of the lighter side
-    bridge: Floats  # the share of that weight which links the two sides
-    leak: Floats  # the share of the joined group's links that lead out of it
+JOIN = np.dtype(
+    [
+        ("start", "i8"),  # the two sides are order[start:middle] and order[middle:stop]
+        ("middle", "i8"),
+        ("stop", "i8"),
+        ("lighter", "f8"),  # the weight of the lighter side
+        ("bridge", "f8"),  # the share of that weight which links the two sides
+        ("leak", "f8"),  # the share of the joined group's weight that links it to others
+    ]
+)
 
 
 @kernel
-def count_links(neighbours: NDArray[np.int16], weights: Floats) -> NDArray[np.float32]:
-    """About how many records each pair of categories has shared as winner and runner-up."""
-    links = np.zeros((len(weights), len(weights)), np.float32)
-    for category in range(len(weights)):
-        n_noted = 0
-        for neighbour in neighbours[category]:
-            n_noted += neighbour >= 0
-        for neighbour in neighbours[category]:
-            if neighbour >= 0 and neighbour != category:
-                links[category, neighbour] += weights[category] / n_noted
-                links[neighbour, category] += weights[category] / n_noted
+def link_neighbours(distances: Codes, radii: Floats, weights: Floats) -> Singles:
+    count = len(weights)
+    links, left = np.empty((count, count), np.float32), np.empty(count, np.float32)
+    for category in range(count):
+        for other in range(count):
+            links[category, other] = 0
+    for category in range(count):
+        for other in range(count):
+            left[other] = distances[category, other]
+        left[category] = _NEVER
+        for share in _LINK_SHARES:
+            other = _least(left)
+            if left[other] <= _REACH * (radii[category] + radii[other]):
+                links[category, other] += share * weights[category]
+                links[other, category] += share * weights[category]
+            left[other] = _NEVER
     return links
 
 
-@kernel
 def grow_tree(
-    distances: Codes,
-    weights: Floats,
-    links: NDArray[np.float32],
-    clusters: Indices,
-    loyalty: float,
-) -> Tree:
-    """Join the cheapest pair of groups until one is left. Uses up `links`.
+    distances: Codes, weights: Floats, links: Singles, clusters: Indices, loyalty: float
+) -> tuple[Indices, NDArray[Any]]:
+    """Join the cheapest pair of groups until one is left. Uses up `links` and `clusters`.
 
-    A join within one of the present `clusters` costs `loyalty` times less.
+    A join within one of the present `clusters` costs `loyalty` times less. Returns an order of
+    the categories in which every group is a run, and the joins, first to last.
     """
-    count = len(weights)
-    weight, volume = np.empty(count, np.float32), np.empty(count, np.float32)
-    cluster, inner = np.empty(count, np.int64), np.zeros(count)
-    ward, costs = np.empty((count, count), np.float32), np.empty(count, np.float32)
-    for a in range(count):
-        weight[a], cluster[a], volume[a] = weights[a], clusters[a], 1e-6
-    for a in range(count):
-        for b in range(count):
-            distance = np.float32(distances[a, b])
-            ward[a, b] = distance * distance * (weight[a] * weight[b] / (weight[a] + weight[b]))
-            volume[b] += links[a, b]
+    joins = np.empty(len(weights) - 1, JOIN)
+    return _grow(distances, weights.astype(np.float32), links, clusters, loyalty, joins), joins
 
-    # Each group remembers its cheapest partner. A cost that a join has outdated is a lower
-    # bound at most, and is only looked at again once it is the least.
-    cheapest, partner = np.zeros(count, np.float32), np.full(count, -1)
-    tree = Tree(
-        np.empty(count - 1, np.int64),
-        np.empty(count - 1, np.int64),
-        np.empty(count - 1),
-        np.empty(count - 1),
-        np.empty(count - 1),
-    )
-    join = 0
-    while join < count - 1:
+
+@kernel
+def _grow(
+    distances: Codes,
+    weight: Singles,
+    links: Singles,
+    cluster: Indices,
+    loyalty: float,
+    joins: NDArray[Any],
+) -> Indices:
+    count = len(weight)
+    ward, costs = np.empty((count, count), np.float32), np.empty(count, np.float32)
+    # Each group remembers its cheapest partner. When a join outdates that, the old cost stands
+    # in, and the partner is only looked for again once it is the least.
+    cheapest, outward = np.empty(count, np.float32), np.empty(count, np.float32)
+    partner, size = np.empty(count, np.int64), np.empty(count, np.int64)
+    for a in range(count):
+        cheapest[a], outward[a], partner[a], size[a] = 0, 0, _UNKNOWN, 1
+    for a in range(count):
+        own, row = weight[a], distances[a]
+        for b in range(count):
+            distance = np.float32(row[b])
+            ward[a, b] = distance * distance * (own * weight[b] / (own + weight[b]))
+            outward[b] += links[a, b]
+
+    n_joins = a = 0
+    while n_joins < count - 1:
         a = _least(cheapest)
         b = partner[a]
-        if b < 0:
-            _price_joins(a, ward[a], links[a], weight, volume, cluster, loyalty, costs)
+        if b == _UNKNOWN:
+            _price_joins(a, ward[a], links[a], weight, cluster, loyalty, costs)
             partner[a] = _least(costs)
             cheapest[a] = costs[partner[a]]
             continue
-
-        tree.kept[join], tree.absorbed[join] = a, b
-        tree.lighter[join] = min(weight[a], weight[b])
-        tree.bridge[join] = links[a, b] / min(volume[a], volume[b])
-        inner[a] += inner[b] + 2 * links[a, b]
-        volume[a] += volume[b]
-        tree.leak[join] = 1 - inner[a] / volume[a]
-        cluster[a] = _joint_cluster(cluster[a], weight[a], cluster[b], weight[b])
+        join = joins[n_joins]
+        n_joins += 1
+        # Until the order is known, these hold the two groups and the size of the second.
+        join.start, join.middle, join.stop = a, b, size[b]
+        join.lighter = min(weight[a], weight[b])
+        join.bridge = links[a, b] / join.lighter
+        outward[a] += outward[b] - 2 * links[a, b]
+        join.leak = outward[a] / (weight[a] + weight[b])
+        if cluster[b] != NO_CLUSTER and (weight[b] > weight[a] or cluster[a] == NO_CLUSTER):
+            cluster[a] = cluster[b]
+        size[a] += size[b]
         _join(a, b, ward, links, weight)
         for other in range(count):
-            stale = (partner[other] == a) | (partner[other] == b)
-            partner[other] = -1 if stale else partner[other]
+            outdated = (partner[other] == a) | (partner[other] == b)
+            partner[other] = _UNKNOWN if outdated else partner[other]
         cheapest[a], cheapest[b] = 0, _NEVER
-        join += 1
-    return tree
+
+    first, order = partner, np.empty(count, np.int64)
+    first[a] = 0
+    for index in range(n_joins - 1, -1, -1):
+        join = joins[index]
+        a, b = join.start, join.middle
+        size[a] -= join.stop
+        first[b] = first[a] + size[a]
+        join.start, join.middle, join.stop = first[a], first[b], first[b] + join.stop
+    for category in range(count):
+        order[first[category]] = category
+    return order
 
 
 @step
-def _least(costs: NDArray[np.float32]) -> int:
+def _least(costs: Singles) -> int:
     # Costs are never negative, so their bits sort as they do, and integers vectorise.
     least = np.int32(2**31 - 1)
     for index in range(len(costs)):
@@ -125,40 +154,28 @@ def _least(costs: NDArray[np.float32]) -> int:
 @step
 def _price_joins(
     group: int,
-    ward: NDArray[np.float32],
-    links: NDArray[np.float32],
-    weight: NDArray[np.float32],
-    volume: NDArray[np.float32],
+    ward: Singles,
+    links: Singles,
+    weight: Singles,
     cluster: Indices,
     loyalty: float,
-    costs: NDArray[np.float32],
+    costs: Singles,
 ) -> None:
-    own_weight, own_volume = weight[group], volume[group]
-    own_cluster = cluster[group] if cluster[group] >= 0 else _MIXED - 1
+    own_weight = weight[group]
+    own_cluster = cluster[group] if cluster[group] != NO_CLUSTER else NO_CLUSTER - 1
     one, discount, lone_discount = np.float32(1), np.float32(loyalty), np.float32(1e9)
     for other in range(len(costs)):
-        ease = np.float32(_LINK_FLOOR) + links[other] / min(own_volume, volume[other])
+        lighter = min(own_weight, weight[other])
+        ease = np.float32(_LINK_FLOOR) + links[other] / lighter
         ease *= discount if cluster[other] == own_cluster else one
-        ease *= lone_discount if min(own_weight, weight[other]) < np.float32(LONE) else one
-        costs[other] = abs(ward[other]) / ease if weight[other] > 0 else _NEVER
+        ease *= lone_discount if lighter < np.float32(LONE) else one
+        cost = abs(ward[other]) / ease
+        costs[other] = cost if lighter > 0 else _NEVER
     costs[group] = _NEVER
 
 
 @step
-def _joint_cluster(cluster_a: int, weight_a: float, cluster_b: int, weight_b: float) -> int:
-    if cluster_a == NO_CLUSTER or cluster_b == NO_CLUSTER:
-        return cluster_a if cluster_b == NO_CLUSTER else cluster_b
-    return cluster_a if weight_a >= weight_b else cluster_b
-
-
-@step
-def _join(
-    a: int,
-    b: int,
-    ward: NDArray[np.float32],
-    links: NDArray[np.float32],
-    weight: NDArray[np.float32],
-) -> None:
+def _join(a: int, b: int, ward: Singles, links: Singles, weight: Singles) -> None:
     """Lance and Williams' update of the Ward costs, as group `b` goes into `a`."""
     weight_a, weight_b, between = weight[a], weight[b], ward[a, b]
     ward_a, ward_b, links_a, links_b = ward[a], ward[b], links[a], links[b]
@@ -166,6 +183,7 @@ def _join(
         own = weight[other]
         total = (weight_a + own) * ward_a[other] + (weight_b + own) * ward_b[other] - own * between
         ward_a[other] = max(total / (weight_a + weight_b + own), np.float32(0))
+    for other in range(len(weight)):
         links_a[other] += links_b[other]
     weight[a], weight[b] = weight_a + weight_b, 0
     for other in range(len(weight)):

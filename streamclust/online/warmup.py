@@ -14,4 +14,4 @@ def is_compiled() -> bool:
 
 def compile_kernels() -> None:
     """Compile or load every kernel that a default model will call."""
-    IBFsART().observe_many(np.arange(8.0).reshape(4, 2))
+    IBFsART().observe_many(np.random.default_rng(0).normal(size=(300, 2)))
