@@ -136,6 +136,7 @@ class Campaign:
                 self.peak_memory = max(self.peak_memory, memory_mb(worker.process, "VmHWM"))
             else:
                 assert worker.process.returncode == CANNOT_CONNECT, worker.log
+                assert "metrics at" not in worker.log, f"it had started:\n{worker.log}"
                 self.retire(worker)
         while len(self.workers) < WORKERS:
             self.start()

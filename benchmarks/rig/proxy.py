@@ -46,9 +46,10 @@ class Proxy:
             except OSError:
                 client.close()
                 continue
+            for end in (client, server):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._sockets.update((client, server))
             for pair in ((client, server), (server, client)):
-                pair[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                self._sockets.add(pair[0])
                 threading.Thread(target=self._relay, args=pair, daemon=True).start()
 
     def _relay(self, source, sink):

@@ -15,7 +15,7 @@ from streamclust_connectors.batch import Batch, RejectReason
 from streamclust_connectors.kafka.interface import Messages, Writer
 from streamclust_connectors.messages import MessageDecoder
 
-MAX_BATCH_RECORDS = 200_000
+MAX_BATCH_RECORDS = 50_000
 CACHED_MODEL_BYTES = 64 << 20  # for a worker; each partition gets its share
 RESIDENT_MODELS = 10_000
 

@@ -17,7 +17,8 @@ from streamclust_connectors.kafka.membership import Membership
 LINGER = 0.1  # seconds from a batch's first message to its last
 MAX_READ_MESSAGES = 50_000
 MAX_READ_BYTES = 16 << 20
-_IDLE_WAIT = 0.5
+_IDLE_WAIT = 0.25  # seconds between looks at the group and the stop signal
+_FETCH_WAIT = 0.5
 _PROBE_INTERVAL = 1.0
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ class Session:
         self._probed_at = 0.0
         topics = store.topics
         self._reader = resources.enter_context(
-            closing(store.client.reader(topics.input, wait=_IDLE_WAIT))
+            closing(store.client.reader(topics.input, wait=_FETCH_WAIT))
         )
         self._peers: KeyCheck | SharedIds | None = None
         if topics.shared:

@@ -91,7 +91,7 @@ class Service:
                 raise self.workers[-1].failure
             return self.broker.progress(self.group) >= self.sent
 
-        wait_until(is_done, f"{self.sent} messages to be committed", timeout=120)
+        wait_until(is_done, f"{self.sent} messages to be committed", timeout=60)
 
     def process(self, values, keys=None, partitions=None, **changes):
         """Send, and run a worker until all is answered."""

@@ -1,6 +1,7 @@
 """The interface on kafka-python."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -21,6 +22,8 @@ from streamclust_connectors.kafka.interface import (
 )
 
 T = TypeVar("T")
+
+_MEMBER_POLL_MS = 250
 
 _OPTION_NAMES = {
     "bootstrap_servers": "bootstrap_servers",
@@ -52,7 +55,8 @@ def _as_broker_errors() -> Iterator[None]:
     try:
         yield
     except (KafkaError, OSError) as error:
-        raise BrokerError(str(error) or type(error).__name__) from error
+        cause = next((item for item in error.args if isinstance(item, KafkaError)), error)
+        raise BrokerError(str(cause)) from error
 
 
 def within_deadline(call: Callable[[], T]) -> T:
@@ -122,10 +126,9 @@ class KafkaPython:
             heartbeat_interval_ms=min(1000, int(session_timeout * 250)),
             max_poll_interval_ms=int(STALL_TIMEOUT * 1000),
             max_partition_fetch_bytes=1,
-            retry_backoff_ms=500,  # also how often a poll with nothing to fetch wakes
+            retry_backoff_ms=_MEMBER_POLL_MS,  # also how often a poll with nothing to fetch wakes
         )
-        consumer.subscribe([topic])
-        return _Member(consumer)
+        return _Member(consumer, topic, session_timeout + DEADLINE)
 
     def _consumer(self, **settings: Any) -> Any:
         with _as_broker_errors():
@@ -219,16 +222,30 @@ class _Writer:
 
 
 class _Member:
-    def __init__(self, consumer: Any) -> None:
+    """The library can lose track of a join that it began because the topic's metadata changed.
+
+    So the metadata is fetched before the first join, and any join gets only `patience` seconds.
+    """
+
+    def __init__(self, consumer: Any, topic: str, patience: float) -> None:
         self._consumer = consumer
+        self._topic = topic
+        self._patience = patience
         self._joined = False
+        self._stable_at = time.monotonic()
 
     def poll(self) -> frozenset[int] | None:
         with _as_broker_errors():
-            self._consumer.poll(500, 1)
+            if not self._consumer.subscription():
+                self._consumer.subscribe([self._topic])
+                self._consumer.end_offsets([TopicPartition(self._topic, 0)], DEADLINE * 1000)
+            self._consumer.poll(_MEMBER_POLL_MS, 1)
         held = self._consumer.assignment()
         self._consumer.pause(*held)
-        self._joined |= self._consumer.group_metadata().state == MemberState.STABLE
+        if self._consumer.group_metadata().state == MemberState.STABLE:
+            self._joined, self._stable_at = True, time.monotonic()
+        elif time.monotonic() - self._stable_at > self._patience:
+            raise BrokerError(f"could not join the group within {self._patience:.0f} s")
         return frozenset(place.partition for place in held) if self._joined else None
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """The interface on librdkafka, through confluent-kafka."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,10 @@ from streamclust_connectors.kafka.interface import (
     BrokerError,
     Messages,
 )
+
+# What matters comes back as an error, so the library's own log is silent unless asked for.
+_LOG = logging.getLogger("librdkafka")
+_LOG.addHandler(logging.NullHandler())
 
 _OPTION_NAMES = {
     "bootstrap_servers": "bootstrap.servers",
@@ -48,7 +53,8 @@ class Librdkafka:
             "allow.auto.create.topics": False,
             "reconnect.backoff.max.ms": 1000,
             "socket.nagle.disable": True,
-            "log_level": 0,  # what matters comes back as an error
+            "logger": _LOG,
+            "log_level": 0,
         }
 
     def reader(self, topic: str, *, wait: float) -> "_Reader":
