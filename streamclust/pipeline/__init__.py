@@ -2,7 +2,7 @@
 
 from streamclust.pipeline.keyed import ModelStore
 from streamclust.pipeline.pipeline import Pipeline
-from streamclust.pipeline.results import Results, encode_results
+from streamclust.pipeline.results import Results, encode_results, result_objects
 from streamclust.pipeline.roles import Role, Roles
 from streamclust.pipeline.settings import SettingsError, StreamSettings
 
@@ -15,4 +15,5 @@ __all__ = [
     "SettingsError",
     "StreamSettings",
     "encode_results",
+    "result_objects",
 ]

@@ -53,14 +53,14 @@ class KeyedModels:
             self.n_keys += stored is None
         else:
             self._resident.move_to_end(key)
-            self._bytes -= _size(model)
+            self._bytes -= model.nbytes
         self._changed[key] = None
         clusters, events = model.n_clusters, model.event_counts
         seen = model.observe_many(records)
         self.n_clusters += model.n_clusters - clusters
         for kind, count in model.event_counts.items():
             self.event_counts[kind] += count - events[kind]
-        self._bytes += _size(model)
+        self._bytes += model.nbytes
         self._make_room()
         return seen
 
@@ -89,14 +89,8 @@ class KeyedModels:
             idlest = next(iter(self._resident))
             if idlest in self._changed:
                 self._save(idlest)
-            self._bytes -= _size(self._resident.pop(idlest))
+            self._bytes -= self._resident.pop(idlest).nbytes
 
     def _save(self, key: str) -> None:
         self.store.save(key, pack(self._resident[key].snapshot()))
         del self._changed[key]
-
-
-def _size(model: IBFsART) -> int:
-    """Roughly the bytes that a model takes: it gains a category a record, up to its budget."""
-    categories = min(32 + 2 * model.n_records, max(4 * model.max_clusters, 256))
-    return 10_000 + categories * (340 + 32 * len(model.fields))

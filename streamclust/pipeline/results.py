@@ -49,7 +49,12 @@ class Results:
 
 
 def encode_results(results: Results, place: Mapping[str, Any]) -> list[bytes]:
-    """A JSON object for each result. It begins with `place`: arrays, or one value for all."""
+    """The JSON of each of `result_objects`."""
+    return _ENCODER.encode_lines(result_objects(results, place)).splitlines()
+
+
+def result_objects(results: Results, place: Mapping[str, Any]) -> list[Any]:
+    """A msgspec struct for each result. It begins with `place`: arrays, or one value for all."""
     columns = {
         name: value.tolist() if isinstance(value, np.ndarray) else repeat(value)
         for name, value in place.items()
@@ -68,7 +73,7 @@ def encode_results(results: Results, place: Mapping[str, Any]) -> list[bytes]:
             objects[row].index = msgspec.UNSET
     for row, reasons in results.why.items():
         objects[row].why = reasons
-    return _ENCODER.encode_lines(objects).splitlines()
+    return objects
 
 
 @cache

@@ -28,7 +28,8 @@ class Shape:
 
     def __init__(self, is_numeric: Mapping[str, bool]) -> None:
         self.is_numeric = is_numeric
-        self.slots = {name: f"field{place}" for place, name in enumerate(is_numeric)}
+        numbers_first = sorted(is_numeric, key=lambda name: not is_numeric[name])
+        self.slots = {name: f"field{place}" for place, name in enumerate(numbers_first)}
         scalar = str | int | float | bool | None
         row = msgspec.defstruct(
             "Row",
@@ -74,6 +75,9 @@ class Columns:
         self._shape = shape
         self._height = 0
         self._numeric = [slot for name, slot in shape.slots.items() if shape.is_numeric[name]]
+        # A row is quickest to take apart whole, so each other field is packed too, as one byte.
+        codes = ["d" if is_numeric else "?" for is_numeric in shape.is_numeric.values()]
+        self._packer = struct.Struct("".join(sorted(codes, reverse=True)) + "0d")
         self._numbers: list[NDArray[np.float64]] = []
         self._others: dict[str, list[Any]] = {
             name: [] for name in shape.slots if not shape.is_numeric[name]
@@ -99,10 +103,9 @@ class Columns:
     def _numbers_of(self, rows: Sequence[Any]) -> NDArray[np.float64]:
         """An array of shape (numeric fields, rows)."""
         slots = self._numeric
-        if len(slots) > 1:
-            with suppress(struct.error):  # raised for a null
-                pack = struct.Struct(f"{len(slots)}d").pack
-                packed = b"".join(starmap(pack, map(attrgetter(*slots), rows)))
-                return np.frombuffer(packed).reshape(len(rows), len(slots)).T
+        with suppress(struct.error):  # raised for a null
+            packed = b"".join(starmap(self._packer.pack, map(msgspec.structs.astuple, rows)))
+            shape = len(rows), self._packer.size // 8
+            return np.frombuffer(packed).reshape(shape)[:, : len(slots)].T
         columns = [list(map(attrgetter(slot), rows)) for slot in slots]
         return np.array(columns, np.float64).reshape(len(slots), len(rows))

@@ -154,3 +154,10 @@ def test_a_long_batch_keeps_its_order_round_odd_records_and_poison(decoder, per_
     assert [per_message * position + max(part, 0) for position, part in places(batch)] == [
         record["x"] for record in records
     ]
+
+
+@pytest.mark.parametrize("record", [{}, {"kind": "a"}, {"kind": "a", "x": 1, "note": "b", "y": 2}])
+def test_a_known_shape_may_have_any_mix_of_numbers_and_text(record):
+    decoder = MessageDecoder()
+    for _ in range(2):
+        assert values(decoder.decode([json.dumps(record).encode()] * 2)) == [record] * 2
