@@ -2,18 +2,20 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from streamclust.pipeline import Results, encode_results
+from streamclust.pipeline import Results, result_objects
 from streamclust_connectors.batch import ALONE, Reject
 from streamclust_connectors.kafka.interface import Messages
 
 MAX_KEY_BYTES = 4096
 _MAX_DETAIL_CHARS = 500
 _REJECT_FIELDS_BYTES = 4096  # all of a reject but its key and the original, at most
+_ENCODER = msgspec.json.Encoder()
 
 
 class Outgoing(NamedTuple):
@@ -36,32 +38,44 @@ def result_messages(results: Results, messages: Messages, partition: int, room: 
     """An object for a lone record; an array for a message of many, split only to fit `room`."""
     positions, parts = results.batch.position, results.batch.part
     offsets = np.array(messages.offsets, np.int64)[positions]
-    objects = encode_results(results, {"partition": partition, "offset": offsets})
-    for row in results.why:
-        if len(objects[row]) > room - MAX_KEY_BYTES - 2:
-            objects[row] = objects[row].partition(b',"why":')[0] + b"}"
+    objects = result_objects(results, {"partition": partition, "offset": offsets})
     if (parts == ALONE).all():
-        return Outgoing([messages.keys[position] for position in positions.tolist()], objects)
+        keys = [messages.keys[position] for position in positions.tolist()]
+        return Outgoing(keys, _encode_each(objects, room))
 
     outgoing = Outgoing([], [])
     starts = np.flatnonzero(np.diff(positions, prepend=-1)).tolist()
     for start, end in zip(starts, [*starts[1:], len(objects)], strict=True):
         key = messages.keys[positions[start]]
         if parts[start] == ALONE:
-            values = [objects[start]]
+            values = _encode_each(objects[start:end], room)
         else:
-            values = list(json_arrays(objects[start:end], room - len(key or b"")))
+            values = _encode_together(objects[start:end], room, len(key or b""))
         outgoing.keys.extend([key] * len(values))
         outgoing.values.extend(values)
     return outgoing
 
 
+def _encode_each(objects: list[Any], room: int) -> list[bytes]:
+    """Only an explanation can make a result too large, and then it is left out."""
+    encoded, limit = _ENCODER.encode_lines(objects).splitlines(), room - MAX_KEY_BYTES - len("[]")
+    if max(map(len, encoded), default=0) <= limit:
+        return encoded
+    return [
+        value if len(value) <= limit else _ENCODER.encode(replace(result, why=msgspec.UNSET))
+        for result, value in zip(objects, encoded, strict=True)
+    ]
+
+
+def _encode_together(objects: list[Any], room: int, key_size: int) -> list[bytes]:
+    whole = _ENCODER.encode(objects)
+    if key_size + len(whole) <= room:
+        return [whole]
+    return list(json_arrays(_encode_each(objects, room), room - key_size))
+
+
 def json_arrays(objects: list[bytes], room: int) -> Iterator[bytes]:
     """The objects in order, in as few arrays of at most `room` bytes as will hold them."""
-    whole = b"[%s]" % b",".join(objects)
-    if len(whole) <= room:
-        yield whole
-        return
     start, size = 0, 1
     for row, item in enumerate(objects):
         if size + len(item) + 1 > room and row > start:
@@ -100,7 +114,7 @@ def reject_messages(
             original=original and original[:fitting],
         )
         outgoing.keys.append(key if len(key or b"") <= MAX_KEY_BYTES else None)
-        outgoing.values.append(msgspec.json.encode(message))
+        outgoing.values.append(_ENCODER.encode(message))
     return outgoing
 
 

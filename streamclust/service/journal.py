@@ -27,15 +27,26 @@ class Entry(NamedTuple):
 
     def open(self) -> bytes:
         """Its content. Raises StorageError."""
-        try:
-            return zstandard.ZstdDecompressor().decompressobj().decompress(self.compressed)
-        except zstandard.ZstdError as error:
-            raise StorageError(f"it is damaged ({error})") from None
+        return decompress(self.compressed)
+
+
+def compress(content: bytes) -> bytes:
+    return zstandard.compress(content, 1)
+
+
+def decompress(compressed: bytes) -> bytes:
+    try:
+        return zstandard.ZstdDecompressor().decompressobj().decompress(compressed)
+    except zstandard.ZstdError as error:
+        raise StorageError(f"it is damaged ({error})") from None
 
 
 def to_chunks(name: str, content: bytes, topic: Topic) -> tuple[list[bytes], list[bytes]]:
     """The keys and values of the messages that hold an entry."""
-    compressed = zstandard.compress(content, 1)
+    return cut(name, compress(content), topic)
+
+
+def cut(name: str, compressed: bytes, topic: Topic) -> tuple[list[bytes], list[bytes]]:
     size = topic.room - len(name.encode()) - 16
     starts = range(0, len(compressed), size)
     return (

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from streamclust.service.journal import Entry, Journal, to_chunks
+from streamclust.service.journal import Entry, Journal, compress, cut, decompress
 from streamclust_connectors.kafka.admin import Span
 from streamclust_connectors.kafka.interface import BrokerError
 
@@ -18,7 +18,7 @@ class KeyModels:
         self._partition = partition
         self._offsets: dict[str, Span] = {}
         self._end = 0
-        self._unsent: dict[str, bytes] = {}
+        self._unsent: dict[str, bytes] = {}  # compressed
         self._sent: list[tuple[str, int]] = []
         self._cache: OrderedDict[str, Entry] = OrderedDict()
         self._cache_room = cache_bytes
@@ -41,21 +41,21 @@ class KeyModels:
     def load(self, key: str) -> bytes | None:
         name = KEY_PREFIX + key
         if name in self._unsent:
-            return self._unsent[name]
+            return decompress(self._unsent[name])
         if name not in self._offsets:
             return None
         return (self._uncache(name) or self._fetch(name)).open()
 
     def save(self, key: str, model: bytes) -> None:
         self._uncache(KEY_PREFIX + key)
-        self._unsent[KEY_PREFIX + key] = model
+        self._unsent[KEY_PREFIX + key] = compress(model)
 
     def take_unsent(self) -> tuple[list[bytes], list[bytes]]:
         """The keys and values of the messages that hold the models saved since the last call."""
         keys: list[bytes] = []
         values: list[bytes] = []
         for name, model in self._unsent.items():
-            chunk_keys, chunks = to_chunks(name, model, self._journal.topic)
+            chunk_keys, chunks = cut(name, model, self._journal.topic)
             keys += chunk_keys
             values += chunks
             self._sent.append((name, len(chunks)))

@@ -16,8 +16,11 @@ from streamclust_connectors.kafka.interface import Messages, Writer
 from streamclust_connectors.messages import MessageDecoder
 
 MAX_BATCH_RECORDS = 50_000
-CACHED_MODEL_BYTES = 64 << 20  # for a worker; each partition gets its share
+
+# With a model for each key. These are for a worker: each of its partitions gets a share.
 RESIDENT_MODELS = 10_000
+CACHED_MODEL_BYTES = 64 << 20
+MODELS_PER_COMMIT = 2000
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,9 @@ class Partition:
         self.results: Results | None = None  # learnt, but not yet committed
         self._answered = Messages([], [], [])
         self._learnt_at = 0.0
+        self._models_per_commit = max(MODELS_PER_COMMIT // share, 1)
+        per_key = store.settings.model_per_key
+        self._batch_records = self._models_per_commit if per_key else MAX_BATCH_RECORDS
         self._writer = writer
         self._store = store
         self._metrics = metrics
@@ -45,7 +51,7 @@ class Partition:
         span = store.journal.span(number, fenced=True)
         checkpoint = store.read(number, span) or self._claim()
         store.check_origin(checkpoint)
-        if store.settings.model_per_key:
+        if per_key:
             self._key_models.index(span)
         self.pipeline = self._restore(checkpoint, max(RESIDENT_MODELS // share, 1))
         self.offset = self._resume_from(checkpoint.offset)
@@ -86,6 +92,7 @@ class Partition:
         writer.commit()
 
         self._count(self.results)
+        self._resize_batches(len(self.results), len(models))
         self.offset, self.results, self._answered = offset, None, Messages([], [], [])
 
     def publish(self, topic: Topic, partition: int, name: str, content: bytes) -> None:
@@ -107,14 +114,20 @@ class Partition:
             self._metrics.count_events(self._counted_events, events)
             self._counted_events = events
 
+    def _resize_batches(self, records: int, models: int) -> None:
+        """Every changed model is held and written whole, so many keys call for small batches."""
+        if models:
+            suitable = max(records * self._models_per_commit // models, 1)
+            self._batch_records = min(suitable, 2 * self._batch_records, MAX_BATCH_RECORDS)
+
     def _decode(self) -> Batch:
         keys, values = self.unread.keys, self.unread.values
         if max(map(len, filter(None, keys)), default=0) <= MAX_KEY_BYTES:
-            return self._decoder.decode(values, max_records=MAX_BATCH_RECORDS)
+            return self._decoder.decode(values, max_records=self._batch_records)
         # A result goes under its input's key, and must fit a message.
         too_long = {place for place, key in enumerate(keys) if key and len(key) > MAX_KEY_BYTES}
         values = [None if place in too_long else value for place, value in enumerate(values)]
-        batch = self._decoder.decode(values, max_records=MAX_BATCH_RECORDS)
+        batch = self._decoder.decode(values, max_records=self._batch_records)
         detail = f"its Kafka key is longer than {MAX_KEY_BYTES:,} bytes"
         batch.rejects = [
             reject._replace(reason=RejectReason.BAD_KEY, detail=detail)

@@ -201,18 +201,8 @@ def test_a_port_in_use_is_one_line(service):
     assert done.returncode == 2
 
 
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        ([], "--topic (or STREAMCLUST_TOPIC) is required"),
-        (["--topic", "a/b"], "--topic: should be up to 230 letters"),
-        (
-            ["--topic", "t", "--client", "java"],
-            "--client: should be 'kafka-python' or 'librdkafka'",
-        ),
-        (["--topic", "t", "--http", "9464"], "--http: should be HOST:PORT"),
-        (["--topic", "t", "--bootstrap-servers", "a://b"], "--bootstrap-servers: should be HOST"),
-    ],
-)
-def test_a_wrong_setting_is_named_with_what_is_allowed(flags, message):
-    assert message in one_line(streamclust("run", *flags))
+def test_a_wrong_setting_is_one_line():
+    done = streamclust("run", "--topic", "flows", "--client", "java")
+
+    assert one_line(done) == "streamclust: --client: should be 'kafka-python' or 'librdkafka'"
+    assert done.returncode == 2

@@ -23,6 +23,7 @@ from streamclust_connectors.kafka.interface import (
 
 T = TypeVar("T")
 
+CONNECT_TIMEOUT_MS = 4000
 _MEMBER_POLL_MS = 250
 
 _OPTION_NAMES = {
@@ -44,7 +45,7 @@ def options(connection: Connection) -> dict[str, Any]:
         "ssl_password": "",  # without one, OpenSSL would prompt for it
         **connection.options(_OPTION_NAMES),
         "client_id": "streamclust",
-        "bootstrap_timeout_ms": 4000,
+        "bootstrap_timeout_ms": CONNECT_TIMEOUT_MS,
         "request_timeout_ms": 10_000,
         "reconnect_backoff_max_ms": 1000,
     }

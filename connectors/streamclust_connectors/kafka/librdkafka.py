@@ -108,8 +108,10 @@ class Librdkafka:
     @cached_property
     def _group_metadata(self) -> object:
         """The group's name with no generation: transactional ids do the fencing."""
-        with self._consumer({}) as consumer:
-            return consumer.consumer_group_metadata()
+        consumer = self._consumer({})
+        metadata = consumer.consumer_group_metadata()
+        _close_consumer(consumer)
+        return metadata
 
     def _consumer(self, settings: dict[str, Any]) -> Consumer:
         with _as_broker_errors():
@@ -227,11 +229,11 @@ class _Member:
         return frozenset(place.partition for place in held) if self._joined.is_set() else None
 
     def close(self) -> None:
-        _close_consumer(self._consumer)
+        _close_consumer(self._consumer, wait=2)  # long enough to leave the group
 
 
-def _close_consumer(consumer: Consumer) -> None:
+def _close_consumer(consumer: Consumer, wait: float = 0) -> None:
     # Closing has no timeout, and waits for a broker that is away.
     closing = threading.Thread(target=consumer.close, daemon=True)
     closing.start()
-    closing.join(timeout=2)
+    closing.join(wait)

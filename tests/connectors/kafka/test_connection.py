@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from benchmarks.rig.local import wait_until
 from benchmarks.rig.traffic import readings
 from benchmarks.rig.worker import WorkerProcess
-from streamclust_connectors.kafka import librdkafka
+from streamclust_connectors.kafka import kafka_python, librdkafka
 from streamclust_connectors.kafka.admin import Admin
 from streamclust_connectors.kafka.connection import Connection
 from streamclust_connectors.kafka.interface import BrokerError, open_client
@@ -62,13 +62,14 @@ def test_each_way_of_connecting_carries_messages(broker, connect, certificates, 
 def test_neither_client_trusts_or_gets_in_without_proof(
     connect, topic, monkeypatch, listener, settings, cause
 ):
+    monkeypatch.setattr(kafka_python, "CONNECT_TIMEOUT_MS", 1500)
     with pytest.raises(BrokerError, match=f"cannot connect to Kafka at .*{cause}") as refusal:
         Admin(connect(listener, **settings))
     assert "a-wrong-password" not in str(refusal.value)
 
     trusted = open_client(connect("TLS", client="librdkafka"), topic)
     trusted.writer(topic, message_limit=10_000).close()
-    monkeypatch.setattr(librdkafka, "DEADLINE", 2)
+    monkeypatch.setattr(librdkafka, "DEADLINE", 1.5)
     client = open_client(connect(listener, client="librdkafka", **settings), topic)
     with pytest.raises(BrokerError):
         client.writer(topic, message_limit=10_000)
