@@ -59,9 +59,10 @@ def run(
     if not is_compiled():
         log.info("compiling the clusterer; later starts will be quicker")
     compile_kernels()
-    # Batches make many short-lived objects, and collecting among them would cost the most.
+    # Batches make many short-lived objects, so collect less often. But not much less:
+    # kafka-python leaves whole messages in reference cycles.
     gc.freeze()
-    gc.set_threshold(200_000)
+    gc.set_threshold(5000, 5, 5)
     worker.run(stop)
 
 

@@ -133,7 +133,10 @@ class Journal:
                 if (reached := self._reader.position(partition)) > position:
                     position, deadline = reached, time.monotonic() + DEADLINE
                 elif time.monotonic() > deadline:
-                    raise BrokerError(f"reading {self.topic.name} is stuck at offset {position}")
+                    raise BrokerError(
+                        f"reading {self.topic.name} is stuck at offset {position} of partition "
+                        f"{partition}; if this lasts, look there for a hanging transaction"
+                    )
         finally:
             with suppress(BrokerError):
                 self._reader.stop(partition)
