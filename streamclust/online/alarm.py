@@ -23,8 +23,9 @@ WARM_UP = 256
 # No single field counts for more than this many of its usual deviations.
 FURTHEST_DEVIATION = 1000.0
 
-_SHARE_OF_CODES = 0.6
-_SQUARES_PER_UNIT = 256
+# Squared deviations are summed as whole numbers of this fraction, which is exact in any order.
+SQUARES_PER_UNIT = 256
+
 _BINS_PER_DOUBLING = 128
 _THRESHOLD_PERIOD = 128
 
@@ -49,25 +50,18 @@ def novelty_of(network: Network, category: int) -> float:
     code_weight, value_weight = network.columns[CODE_WEIGHT], network.columns[VALUE_WEIGHT]
     mean, count = network.moments[category, MEAN], network.moments[category, COUNT]
     category_codes = network.codes[category]
-    code_total, square_total, greatest = 0, 0, np.int32(0)
+    code_total = square_total = 0
     for column in range(len(values)):
         comparable = (count[column] > 0) & ~np.isnan(values[column])
         code_gap = abs(float(np.int32(codes[column] - category_codes[column])))
         deviation = abs(values[column] - mean[column]) * value_weight[column]
         deviation = min(deviation, FURTHEST_DEVIATION) if comparable else 0.0
         code_total += np.int32(code_gap * code_weight[column] if comparable else 0.0)
-        square = np.int32(deviation * deviation * _SQUARES_PER_UNIT)
-        square_total += square
-        greatest = max(greatest, square)
+        square_total += np.int32(deviation * deviation * SQUARES_PER_UNIT)
     progress = network.progress[0]
     by_codes = code_total / progress.typical_codes
-    by_values = np.sqrt(square_total / _SQUARES_PER_UNIT) / progress.typical_values
-    distance = (
-        progress.x[2] * by_codes
-        + (1 - progress.x[2] - progress.x[3]) * by_values
-        + progress.x[3] * np.sqrt(greatest / _SQUARES_PER_UNIT) / 2
-    )
-    return float(distance + network.categories[category].remoteness)
+    by_values = np.sqrt(square_total / SQUARES_PER_UNIT) / progress.typical_values
+    return float((by_codes + by_values) / 2 + network.categories[category].remoteness)
 
 
 @step

@@ -4,56 +4,73 @@ The parts of a blob would mean nothing, and could keep no id.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from streamclust.online.arrays import Floats, Indices
-from streamclust.online.compiled import kernel
+from streamclust.online.compiled import in_python, kernel
 from streamclust.online.learning import faded
 from streamclust.online.network import COUNT, MEAN, VARIANCE, Categories
 from streamclust.online.scaling import RESOLUTION
 from streamclust.online.tree import LONE
 
-# Halving a round normal blob explains 2/π of one field's variance.
+# Halving a normal blob of independent fields explains 2/π of one field's variance.
 _HALVING = 0.72
+
+# A group is isolated if less than this share of its weight links it to others; or the second,
+# if it was a blob.
+ISOLATED, STILL_ISOLATED = 0.05, 0.2
 
 # How far a blob's skewness and kurtosis may be from a normal's, besides sampling error.
 _SLACK, _LEAST_KURTOSIS = 0.15, 1.7
 
 # What was a blob stays one on looser terms: a little, or more if it is judged as it moves.
-_LENIENCE, _DRIFTING_LENIENCE = 1.15, 1.5
+_LENIENCE, _DRIFTING_LENIENCE = 1.4, 2.5
 
 # A category this many deviations beyond a blob's usual radius is a pattern of its own.
 _OUTLYING = 3.5
 
-_LEAST_RECORDS, _LEAST_RECORDS_A_FIELD = 16, 4
+# A group that was no blob on this many records is not merged into one later: its ids are in use.
+_AMPLE = 1000
+
+_LEAST_RECORDS, _LEAST_RECORDS_A_FIELD = 16, 3
 
 
-def is_blob(categories: Categories, members: Indices, n_first: int, now: int) -> bool:
-    """Whether `members`, whose best halving is after `n_first` of them, are one blob."""
-    facts, moments = categories.facts[members], categories.moments
-    weights = facts["weight"].copy()
-    if weights.sum() < _LEAST_RECORDS:
+def is_blob(
+    categories: Categories, members: Indices, n_first: int, leak: float, then: int, now: int
+) -> bool:
+    """Whether `members`, whose best halving is after `n_first` of them, are one blob.
+
+    `then` is the record count at the previous review.
+    """
+    weights = categories.facts["weight"][members]
+    total = weights.sum()
+    if total < _LEAST_RECORDS:
         return False
+    facts = categories.facts[members]
     heaviest = facts[weights.argmax()]
-    inside = weights[facts["cluster"] == heaviest["cluster"]].sum() / weights.sum()
+    inside = weights[facts["cluster"] == heaviest["cluster"]].sum() / total
     was_one = heaviest["in_blob"] and inside > 0.9
+    began = facts["first_hit"].min()
+    weight_then = total * (then - began) / (now - began + 1)
+    ample = _AMPLE + 2 * _LEAST_RECORDS_A_FIELD * categories.codes.shape[1]
+    if not was_one and (leak >= ISOLATED or (inside <= 0.9 and weight_then > ample)):
+        return False
 
-    lenience = _LENIENCE if was_one else 1.0
-    normal, farthest = _shape(moments, members, weights, n_first, lenience)
+    judge = partial(_shape, categories.moments, members, n_first)
+    normal, farthest = judge(weights, _LENIENCE if was_one else 1.0)
     if was_one and not normal:
         # A blob that drifts leaves a trail, so it is judged by where it is now. Weights that
         # fade exponentially are worth twice their sum as a sample.
-        recent = 2 * faded.py_func(facts["recent"], now - facts["last_hit"])  # type: ignore[attr-defined]
-        normal = (
-            recent.sum() > 100 and _shape(moments, members, recent, n_first, _DRIFTING_LENIENCE)[0]
-        )
+        recent = 2 * in_python(faded)(facts["recent"], now - facts["last_hit"])
+        normal = recent.sum() > 100 and judge(recent, _DRIFTING_LENIENCE)[0]
     return bool(normal and farthest < _OUTLYING)
 
 
 @kernel
 def _shape(
-    moments: Floats, members: Indices, weights: Floats, n_first: int, lenience: float
+    moments: Floats, members: Indices, n_first: int, weights: Floats, lenience: float
 ) -> tuple[bool, float]:
     """Whether each field is about normal, and the halving explains no more than it would of noise.
 
@@ -101,8 +118,7 @@ def _shape(
     farthest = 0.0
     for place in range(len(members)):
         farthest = max(farthest, squares[place] * (weights[place] >= LONE))
-    # The root of the largest eigenvalue that pure noise gives a sample's correlation matrix.
-    by_chance = 1 + math.sqrt(n_varying / total)
-    normal &= explained <= 1000 * lenience * _HALVING * by_chance * by_chance
+    # Chance alone correlates the fields of a small sample.
+    normal &= explained <= 1000 * lenience * _HALVING * (1 + math.sqrt(n_varying / total))
     normal &= total >= _LEAST_RECORDS + _LEAST_RECORDS_A_FIELD * n_varying
     return normal, math.sqrt(farthest / 1000) - math.sqrt(n_varying)

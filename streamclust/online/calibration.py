@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamclust.online.alarm import FURTHEST_DEVIATION
+from streamclust.online.alarm import FURTHEST_DEVIATION, SQUARES_PER_UNIT
 from streamclust.online.arrays import Codes, Flags, Floats, Indices
 from streamclust.online.compiled import kernel
 from streamclust.online.network import (
@@ -54,21 +54,15 @@ def calibrate(
     known = weights * categories.established
     codes, moments, columns = categories.codes, categories.moments, network.columns
     typical_by_column, squares, radii = _weigh_columns(
-        codes,
-        moments,
-        known,
-        closest,
-        bounds,
-        is_text,
-        columns,
-        _INDEPENDENT_READINGS,
-        _LEAST_LOCAL_SHARE,
+        codes, moments, known, closest, bounds, is_text, columns
     )
     # Sums across columns are exact, or of whole numbers, so the columns' order cannot matter.
     typical_codes = max(math.fsum(typical_by_column), UNIT / 64)
     shares = known / known.sum()
     network.progress["typical_codes"] = typical_codes
-    network.progress["typical_values"] = max((shares * np.sqrt(squares / 256)).sum(), 1 / 4)
+    network.progress["typical_values"] = max(
+        (shares * np.sqrt(squares / SQUARES_PER_UNIT)).sum(), 1 / 4
+    )
 
     remoteness = _distance_to_the_crowd(distances, known, 2 * typical_codes)
     relative = np.minimum(remoteness / (shares * remoteness).sum(), _MOST_REMOTE)
@@ -86,11 +80,9 @@ def _weigh_columns(
     bounds: Floats,
     is_text: Flags,
     columns: Floats,
-    independent_readings: float,
-    least_local: float,
 ) -> tuple[Floats, Floats, Floats]:
     """Returns the typical gap between codes in each column, and for each category its typical
-    squared deviation (in 256ths) and its radius. A category of no weight is passed over.
+    squared deviation and its radius. A category of no weight is passed over.
     """
     count, n_columns = codes.shape
     typical, local = np.zeros(n_columns), np.zeros(count)
@@ -127,15 +119,15 @@ def _weigh_columns(
         overall = max(overall / total - centre * centre, rounding * rounding + 1e-200)
         roughness = columns[ROUGHNESS, column]
         independent = max(roughness / (2 * overall), 1.0) if roughness > 0 else np.inf
-        trust = 1 / np.sqrt(1 + independent_readings / independent) if gain > 0 else 0.0
-        unit = max(np.sqrt(pooled / total), least_local * np.sqrt(overall))
+        trust = 1 / np.sqrt(1 + _INDEPENDENT_READINGS / independent) if gain > 0 else 0.0
+        unit = max(np.sqrt(pooled / total), _LEAST_LOCAL_SHARE * np.sqrt(overall))
         if is_text[column] and gain > 0:
             unit = max(unit, UNIT / gain / _NEW_TEXT_DEVIATIONS)
         columns[CODE_WEIGHT, column], columns[VALUE_WEIGHT, column] = trust, trust / unit
         typical[column] = trust * code_gaps / total
         for category in range(count):
             deviation = min(np.sqrt(local[category]) * trust / unit, FURTHEST_DEVIATION)
-            squares[category] += int(deviation * deviation * 256)
+            squares[category] += int(deviation * deviation * SQUARES_PER_UNIT)
     return typical, squares, radii
 
 

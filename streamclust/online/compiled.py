@@ -41,6 +41,11 @@ def entry_point(function: Function, *example_arguments: object) -> Function:
     return cast(Function, cast(Any, function).compile(tuple(types)))
 
 
+def in_python(function: Function) -> Function:
+    """A step as it was written, for NumPy to run on whole arrays."""
+    return cast(Function, cast(Any, function).py_func)
+
+
 def is_cached(function: Function) -> bool:
     """Whether a kernel is in memory, or on disk from its present source."""
     dispatcher = cast(Any, function)

@@ -47,7 +47,8 @@ def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
         part.facts["cluster"] = engine.predict_columns(present)
     former = in_use(state.network).facts["cluster"].copy()
 
-    state.network.progress["n_records"] = state.network.progress["reviewed_at"] = now
+    state.network.progress["n_records"] = now
+    state.network.progress["reviewed_at"] = min(state.network.progress["reviewed_at"][0], now)
     everything = _joined(parts)
     rescale(state, everything, tame_bounds(everything))
     state.rebuild(no_categories(len(state.fields.columns)))

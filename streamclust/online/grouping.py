@@ -7,24 +7,27 @@ only to patterns that stand apart, so that the rest is never cut finer for it.
 import numpy as np
 
 from streamclust.online.arrays import Codes, Flags, Floats, Indices
-from streamclust.online.blobs import is_blob
-from streamclust.online.network import Categories
+from streamclust.online.blobs import STILL_ISOLATED, is_blob
+from streamclust.online.network import Categories, maturity
 from streamclust.online.tree import LONE, grow_tree, link_neighbours
 
 # The finer a stream is cut, the more arbitrary the borders, and the more a mature model
 # prefers the ones it has.
-LOYALTY_PER_CLUSTER, MOST_LOYALTY, MATURE = 1 / 8, 8.0, 10_000
+_LOYALTY_PER_CLUSTER, MOST_LOYALTY = 1 / 8, 8.0
 
-# A group is isolated, or two halves are apart, if less than this share of weight links them.
+# Two halves are apart if less than this share of the lighter one links them.
 _FEW_LINKS = 0.05
 
 
 def group(
-    categories: Categories, distances: Codes, radii: Floats, max_clusters: int, now: int
+    categories: Categories, distances: Codes, radii: Floats, max_clusters: int, then: int, now: int
 ) -> tuple[Indices, Flags]:
-    """The group of each category, numbered from 0, and whether that group is a blob."""
+    """The group of each category, numbered from 0, and whether that group is a blob.
+
+    `then` and `now` are the record counts at the previous review and at this one.
+    """
     weights, clusters = categories.facts["weight"].copy(), categories.facts["cluster"].copy()
-    loyalty = 1 + min(max_clusters * LOYALTY_PER_CLUSTER, MOST_LOYALTY) * min(now / MATURE, 1)
+    loyalty = 1 + min(max_clusters * _LOYALTY_PER_CLUSTER, MOST_LOYALTY) * maturity(now)
     links = link_neighbours(distances, radii, weights)
     order, joins = grow_tree(distances, weights, links, clusters, loyalty)
 
@@ -34,9 +37,13 @@ def group(
     for depth, (start, middle, stop, lighter, bridge, leak) in enumerate(joins[::-1].tolist()):
         if (start, stop) not in open_runs or lighter < LONE:
             continue
-        apart, isolated = bridge < _FEW_LINKS, leak < _FEW_LINKS
-        if isolated and not apart and is_blob(categories, order[start:stop], middle - start, now):
-            in_blob[order[start:stop]] = True
+        apart, members = bridge < _FEW_LINKS, order[start:stop]
+        if (
+            leak < STILL_ISOLATED
+            and not apart
+            and is_blob(categories, members, middle - start, leak, then, now)
+        ):
+            in_blob[members] = True
         elif n_groups < max_clusters and (apart or depth + 1 < max_clusters):
             starts_group[middle] = True
             open_runs |= {(start, middle), (middle, stop)}

@@ -53,8 +53,9 @@ SUPPORT = 5
 # The probation clock advances by one for a novel record, and by this for any other.
 QUIET_TICK = 1 / 25
 
-_FRINGE = 0.7
-_SURGE = 12
+# A pattern is surging if it takes novel records at this many times the novel rate. Records that
+# are nearest to it are then novel from this share of the threshold on.
+_SURGE, _FRINGE = 30, 0.75
 
 # `recent` fades over about this many records.
 RECENT_SPAN = 1000
@@ -121,7 +122,7 @@ def process(
 @step
 def _is_novel(network: Network, novelty: float, known_distance: int) -> bool:
     threshold = network.progress[0].threshold
-    if novelty <= network.progress[0].x[4] * threshold or known_distance == 0:
+    if novelty <= _FRINGE * threshold or known_distance == 0:
         return False
     if novelty > threshold:
         return True
@@ -192,7 +193,7 @@ def _learn(network: Network, known: int, distance: int, verdict: Any) -> bool:
     category = network.categories[winner]
     if verdict.novel:
         span = progress.n_records - category.first_hit
-        often = category.hits > min(progress.x[5] * progress.novel_rate, 0.5) * span
+        often = category.hits > min(_SURGE * progress.novel_rate, 0.5) * span
         category.surging |= category.hits >= SUPPORT and often
         _ask_for_review_if_due(progress, category)
     if category.hits < category.publish_at:

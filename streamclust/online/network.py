@@ -69,7 +69,6 @@ PROGRESS = np.dtype(
         ("novel_rate", "f8"),
         ("threshold", "f8"),
         ("alarm_credit", "f8"),
-        ("x", "f8", 8),
         ("scores", "f4", N_SCORE_BINS),
     ],
     align=True,
@@ -102,6 +101,11 @@ class Categories(NamedTuple):
     def established(self) -> Flags:
         established: Flags = self.facts["release_at"] == 0
         return established
+
+
+def maturity(n_records: int) -> float:
+    """From 0 to 1. A young model is free to change its mind; a mature one protects its ids."""
+    return min(n_records / 10_000, 1.0)
 
 
 def no_categories(n_columns: int) -> Categories:

@@ -20,13 +20,14 @@ from streamclust.online.network import (
     UNIT,
     VARIANCE,
     Categories,
+    maturity,
 )
 
 # A field with more skewness than this is compressed, until it has a fifth less.
 SKEWED = 1.0
 
 # The knee of a compressed field, in mean deviations; of any other, in ranges.
-KNEE, _LINEAR_KNEE = 0.3, 4.0
+_KNEE, _LINEAR_KNEE = 0.3, 4.0
 
 # A field that has never varied gives no scale, so any change of it is this far.
 _STUCK_REACH = 4 * UNIT
@@ -41,8 +42,7 @@ _WILD_FACTOR, _WILD_COMPANY = 30.0, 6
 _LEAST_READINGS = 16
 
 # A scale is kept until its successor would move the categories by this share of their spread.
-DEAD_BAND = 0.05
-EVEN = 0.5
+_YOUNG_DEAD_BAND, _MATURE_DEAD_BAND = 0.02, 0.08
 
 
 def tame_bounds(categories: Categories) -> Floats:
@@ -71,19 +71,12 @@ def fit_scales(
     weights = categories.facts["weight"]
     damped = np.sqrt(weights)
     # Half by records, and half by their roots, so that a flood of one kind cannot set the scale.
-    shares = (1 - EVEN) * weights / weights.sum() + EVEN * damped / damped.sum()
+    shares = weights / weights.sum() + damped / damped.sum()
+    dead_band = _YOUNG_DEAD_BAND + (_MATURE_DEAD_BAND - _YOUNG_DEAD_BAND) * maturity(n_records)
     least_readings = min(float(_LEAST_READINGS), n_records / 2)
     numeric = np.flatnonzero(~is_text)
     _fit_numeric(
-        categories.moments,
-        shares,
-        bounds,
-        numeric,
-        least_readings,
-        SKEWED,
-        KNEE,
-        DEAD_BAND,
-        columns,
+        categories.moments, shares, bounds, numeric, least_readings, SKEWED, dead_band, columns
     )
     if is_text.any():
         _fit_text(categories, places[is_text], is_text, columns)
@@ -110,7 +103,6 @@ def _fit_numeric(
     numeric: Indices,
     least_readings: float,
     skewed: float,
-    knee_factor: float,
     dead_band: float,
     columns: Floats,
 ) -> None:
@@ -153,7 +145,7 @@ def _fit_numeric(
             # A skewed field is measured from its crowded end.
             anchor, steepness = (
                 lowest if skewness > 0 else highest,
-                1 / (knee_factor * mean_deviation),
+                1 / (_KNEE * mean_deviation),
             )
         else:
             anchor, steepness = mean, 1 / (_LINEAR_KNEE * extent)

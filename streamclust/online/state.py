@@ -30,7 +30,6 @@ CATEGORIES_PER_CLUSTER, LEAST_CATEGORIES = 4, 256
 
 # A new field is given a scale after this many records.
 _NEW_FIELD_DELAY = 64
-X = [3, 3, 0.55, 0.2, 0.75, 30, 0, 0]
 
 
 def _no_profiles() -> Profiles:
@@ -51,7 +50,6 @@ class State:
         progress = np.zeros(1, PROGRESS)
         progress["novel_rate"], progress["probation"] = novel_rate, probation
         progress["threshold"], progress["patience"] = np.inf, SUPPORT
-        progress["x"] = X
         progress["typical_codes"] = progress["typical_values"] = progress["review_at"] = 1
         progress["review_credit_at"] = -(2**62)
         return cls(max_clusters, assemble(no_categories(0), new_columns(0), progress, BLOCK))

@@ -32,7 +32,6 @@ from streamclust.online.state import State
 # Reviews come when the stream has doubled; from the first of these on, when it has grown by
 # half; and never further apart than the second.
 _DOUBLING_UNTIL, LONGEST_PERIOD = 256, 32_768
-GROWTH = 0.5
 
 # Early reviews, which a new pattern asks for, come at most this often, after a burst of a few.
 _EARLY_PERIOD, _EARLY_BURST = 16_384, 8
@@ -67,7 +66,7 @@ def keep_up(state: State) -> None:
     progress["patience"] = SUPPORT if fruitful else 4 * progress["patience"]
     if scheduled or now > 2 * LONGEST_PERIOD:
         progress["review_at"] = now + min(
-            now if now < _DOUBLING_UNTIL else int(now * GROWTH), LONGEST_PERIOD
+            now if now < _DOUBLING_UNTIL else now // 2, LONGEST_PERIOD
         )
 
 
@@ -151,8 +150,8 @@ def _regroup(state: State, categories: Categories, distances: Codes, radii: Floa
         state.identities.note_retirements(facts["cluster"], facts["cluster"][placed], now)
         facts["cluster"][~placed] = NO_CLUSTER
         distances = distances.compress(placed, axis=0)[:, : len(placed)].compress(placed, axis=1)
-    members = categories.take(placed)
-    groups, in_blob = group(members, distances, radii[placed], state.max_clusters, now)
+    members, then = categories.take(placed), state.network.progress["reviewed_at"][0]
+    groups, in_blob = group(members, distances, radii[placed], state.max_clusters, then, now)
     weights = members.facts["weight"]
     ids = state.identities.name_groups(groups, members.facts["cluster"], weights, now)
     on_probation = np.bincount(groups, weights * ~members.established) / np.bincount(
