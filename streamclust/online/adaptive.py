@@ -12,7 +12,8 @@ from streamclust.online.compiled import entry_point
 from streamclust.online.explanations import explain
 from streamclust.online.fields import Fields
 from streamclust.online.identities import KINDS
-from streamclust.online.learning import (
+from streamclust.online.network import NO_CLUSTER, in_use
+from streamclust.online.processing import (
     EXPLAIN_ALL,
     EXPLAIN_NOVEL,
     JUDGE,
@@ -21,7 +22,6 @@ from streamclust.online.learning import (
     VERDICT,
     process,
 )
-from streamclust.online.network import NO_CLUSTER, in_use
 from streamclust.online.profiles import summarise
 from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Reason
 from streamclust.online.snapshots import restore_into, snapshot_of
@@ -165,7 +165,7 @@ class AdaptiveART:
         n_done, upkeep_due, _ = _compiled_process()(
             state.network, table.values[start:stop], layout, tasks, verdicts[start:], evidence
         )
-        stop = start + n_done
+        stop = start + int(n_done)
         if explaining:
             done = verdicts[start:stop]
             explained = (

@@ -56,8 +56,8 @@ def novelty_of(network: Network, category: int) -> float:
         code_gap = abs(float(np.int32(codes[column] - category_codes[column])))
         deviation = abs(values[column] - mean[column]) * value_weight[column]
         deviation = min(deviation, FURTHEST_DEVIATION) if comparable else 0.0
-        code_total += np.int32(code_gap * code_weight[column] if comparable else 0.0)
-        square_total += np.int32(deviation * deviation * SQUARES_PER_UNIT)
+        code_total += int(np.int32(code_gap * code_weight[column] if comparable else 0.0))
+        square_total += int(np.int32(deviation * deviation * SQUARES_PER_UNIT))
     progress = network.progress[0]
     by_codes = code_total / progress.typical_codes
     by_values = np.sqrt(square_total / SQUARES_PER_UNIT) / progress.typical_values
@@ -87,7 +87,7 @@ def _bin_of(novelty: float) -> int:
 def _threshold(scores: Floats, rate: float) -> float:
     total = 0
     for score_bin in range(N_SCORE_BINS):
-        total += np.int32(scores[score_bin] * 16)
+        total += int(np.int32(min(scores[score_bin] * 16, 2e9)))
     wanted = rate * total / 16
     if wanted >= _TAIL_SUPPORT:
         return _score_exceeded_by(scores, wanted)

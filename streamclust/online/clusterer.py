@@ -10,7 +10,7 @@ from river import base
 from streamclust.online.adaptive import AdaptiveART
 from streamclust.online.arrays import Floats, Indices
 from streamclust.online.basis import BASES
-from streamclust.online.learning import EXPLAIN_NOVEL, JUDGE, LEARN
+from streamclust.online.processing import EXPLAIN_NOVEL, JUDGE, LEARN
 from streamclust.online.published import PublishedART
 from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Observations
 from streamclust.online.state import State
@@ -127,7 +127,7 @@ class IBFsART(base.Clusterer):
         return self._engine.run(to_table(X), 0 if self.frozen else LEARN)[0]["cluster"].copy()
 
     def observe_many(self, X: Batch) -> Observations:
-        """As `learn_predict_many`, with each record's novelty and reasons from before it was learnt."""
+        """As `learn_predict_many`, with each record's novelty and reasons before learning."""
         tasks = JUDGE | EXPLAIN_NOVEL | (0 if self.frozen else LEARN)
         verdicts, why = self._engine.run(to_table(X), tasks)
         cluster, novelty, novel = (verdicts[name].copy() for name in Observations._fields[:3])

@@ -1,9 +1,14 @@
 """How kernels are compiled: once per machine, with exact arithmetic, and cheap to call."""
 
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,17 +52,31 @@ def in_python(function: Function) -> Function:
 
 
 def is_cached(function: Function) -> bool:
-    """Whether a kernel is in memory, or on disk from its present source."""
+    """Whether a kernel is in memory, or on disk from the present source."""
     dispatcher = cast(Any, function)
-    index = getattr(dispatcher._cache, "_cache_file", None)
-    return bool(dispatcher.signatures or (index and index._load_index()))
+    stored = dispatcher._cache
+    return bool(dispatcher.signatures or (isinstance(stored, _PackageCache) and stored.is_filled()))
+
+
+class _PackageCache(FunctionCache):  # type: ignore[misc]
+    """numba's own cache watches only a kernel's file, and so misses a change to what it calls."""
+
+    def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
+        return (*super()._index_key(signature, codegen), _source_checksum())
+
+    def is_filled(self) -> bool:
+        return any(key[-1] == _source_checksum() for key in self._cache_file._load_index())
+
+
+@cache
+def _source_checksum() -> int:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
 
 
 def _compile(function: Function, **options: bool) -> Function:
     dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:
-        # No folder is writable, so each process compiles for itself.
-        pass
+    # This raises if no folder is writable; each process then compiles for itself.
+    with suppress(RuntimeError):
+        dispatcher._cache = _PackageCache(function)
     return cast(Function, dispatcher)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.online.arrays import Codes, Flags, Floats, Indices
-from streamclust.online.learning import ABSENT, NUMERIC
+from streamclust.online.processing import ABSENT, NUMERIC
 from streamclust.online.readings import read
 from streamclust.online.reports import FieldName
 from streamclust.online.table import Record, Table

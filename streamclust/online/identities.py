@@ -51,7 +51,7 @@ class Identities:
                 ids[group] = cluster
                 taken.add(cluster)
 
-        events = []
+        events: list[tuple[int, int, int, int]] = []
         for group, source in enumerate(clusters[shared.argmax(axis=1)].tolist()):
             if ids[group] == NO_CLUSTER:
                 # Every id is born once, so the count of births is the next id.

@@ -1,4 +1,4 @@
-"""What the default model does with each record: search, judge, then resonate or give birth.
+"""How the default model learns a record: it resonates with a category, or founds one.
 
 Ordinary records and novel ones are learnt by separate sets of categories. A category born
 of a novel record is on probation: it can form a cluster, but novelty is not measured from it.
@@ -7,13 +7,11 @@ of a novel record is on probation: it can form a cluster, but novelty is not mea
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamclust.online.alarm import note_score, novelty_of
-from streamclust.online.arrays import Codes, Floats
+from streamclust.online.alarm import note_score
 from streamclust.online.coding import encode
-from streamclust.online.compiled import hot_kernel, step
-from streamclust.online.matching import NOBODY, nearest, rank_categories
+from streamclust.online.compiled import step
+from streamclust.online.matching import NOBODY, nearest
 from streamclust.online.network import (
     BARRED,
     COUNT,
@@ -30,22 +28,10 @@ from streamclust.online.network import (
     SIZE,
     USES,
     VALUE,
-    VALUE_WEIGHT,
     VARIANCE,
     Network,
 )
-from streamclust.online.search import INPUT, set_weight
-
-# What `process` is asked to do, as a sum of flags.
-JUDGE, LEARN, EXPLAIN_NOVEL, EXPLAIN_ALL = 1, 2, 4, 8
-
-# Rows of a layout, which says for each column where a record holds it.
-SOURCE, TEXT_CODE = range(2)
-ABSENT = NUMERIC = -1
-
-VERDICT = np.dtype(
-    [("cluster", "i8"), ("novelty", "f8"), ("novel", "?"), ("known_cluster", "i8")], align=True
-)
+from streamclust.online.search import set_weight
 
 # How many records make a category on probation more than a stray.
 SUPPORT = 5
@@ -53,9 +39,8 @@ SUPPORT = 5
 # The probation clock advances by one for a novel record, and by this for any other.
 QUIET_TICK = 1 / 25
 
-# A pattern is surging if it takes novel records at this many times the novel rate. Records that
-# are nearest to it are then novel from this share of the threshold on.
-_SURGE, _FRINGE = 30, 0.75
+# A pattern is surging if it takes novel records at this many times the novel rate.
+_SURGE = 30
 
 # `recent` fades over about this many records.
 RECENT_SPAN = 1000
@@ -63,117 +48,12 @@ RECENT_SPAN = 1000
 # A category's mean is that of about its last this many records, so it follows a slow drift.
 _MEMORY = 1024.0
 
-# Values are clipped here so that the fourth power of a deviation stays finite.
-_LARGEST = 1e70
-
+# A category's code follows its mean at least once in this many hits.
 _LONGEST_UNPUBLISHED = 64
 
 
-@hot_kernel
-def process(
-    network: Network,
-    records: Floats,
-    layout: Codes,
-    tasks: int,
-    verdicts: NDArray[Any],
-    evidence: Floats,
-) -> tuple[int, bool, int]:
-    """Do `tasks` for each record in turn, until the network needs upkeep or `evidence` is full.
-
-    Each explained record takes one (2, columns) row of `evidence`: its values, and their
-    deviations. Returns how many records were done, whether upkeep is due, and the last cluster.
-    """
-    progress = network.progress[0]
-    n_explained, cluster = 0, NO_CLUSTER
-    for row in range(len(records)):
-        verdict = verdicts[row]
-        verdict.cluster = verdict.known_cluster = cluster = NO_CLUSTER
-        verdict.novelty, verdict.novel = 0.0, False
-        if not _load(network, records[row], layout):
-            continue
-        # A second round follows if learning moved a category, to label the record as it now is.
-        pending = tasks
-        while True:
-            rank_categories(network)
-            if not pending:
-                break
-            known, distance = nearest(network, ESTABLISHED_BAR)
-            if known != NOBODY:
-                verdict.known_cluster = network.categories[known].cluster
-                verdict.novelty = novelty_of(network, known)
-                verdict.novel = _is_novel(network, verdict.novelty, distance)
-                if tasks & EXPLAIN_ALL or (tasks & EXPLAIN_NOVEL and verdict.novel):
-                    _note_evidence(network, known, evidence[n_explained])
-                    n_explained += 1
-            if not (tasks & LEARN and _learn(network, known, distance, verdict)):
-                break
-            pending = 0
-
-        labelled, _ = nearest(network, LABELLED_BAR)
-        if labelled != NOBODY:
-            verdict.cluster = cluster = network.categories[labelled].cluster
-        if tasks & LEARN and _needs_upkeep(network):
-            return row + 1, True, cluster
-        if n_explained == len(evidence):
-            return row + 1, False, cluster
-    return len(records), False, cluster
-
-
 @step
-def _is_novel(network: Network, novelty: float, known_distance: int) -> bool:
-    threshold = network.progress[0].threshold
-    if novelty <= _FRINGE * threshold or known_distance == 0:
-        return False
-    if novelty > threshold:
-        return True
-    # The fringe of a new pattern belongs to it, or the pattern would become normal through it.
-    candidate, distance = nearest(network, PROBATION_BAR)
-    return bool(
-        candidate != NOBODY and distance < known_distance and network.categories[candidate].surging
-    )
-
-
-@step
-def _needs_upkeep(network: Network) -> bool:
-    progress = network.progress[0]
-    return bool(
-        progress.n_categories == len(network.categories)
-        or progress.n_records >= progress.review_at
-        or (progress.review_asked and progress.n_records >= progress.review_credit_at)
-    )
-
-
-@step
-def _load(network: Network, record: Floats, layout: Codes) -> bool:
-    """Spread a record over the columns and encode it. False if it has none of them."""
-    values, sources, text_codes = network.columns[VALUE], layout[SOURCE], layout[TEXT_CODE]
-    for column in range(len(values)):
-        source = sources[column]
-        values[column] = np.nan if source == ABSENT else record[np.uint32(source)]
-    n_present = 0
-    for column in range(len(values)):
-        value, text_code = values[column], text_codes[column]
-        present = abs(value) < np.inf
-        number = max(-_LARGEST, min(value, _LARGEST))
-        indicator = 1.0 if value == text_code else 0.0
-        value = number if text_code == NUMERIC else indicator
-        values[column] = value if present else np.nan
-        n_present += present
-    encode(values, network.columns, network.probe[INPUT])
-    return n_present > 0
-
-
-@step
-def _note_evidence(network: Network, category: int, evidence: Floats) -> None:
-    values, moments = network.columns[VALUE], network.moments[category]
-    for column in range(len(values)):
-        weight = network.columns[VALUE_WEIGHT, column] * (moments[COUNT, column] > 0)
-        evidence[0, column] = values[column]
-        evidence[1, column] = abs(values[column] - moments[MEAN, column]) * weight
-
-
-@step
-def _learn(network: Network, known: int, distance: int, verdict: Any) -> bool:
+def learn(network: Network, known: int, distance: int, verdict: Any) -> bool:
     """Learn the loaded record. True if a category's code changed."""
     progress = network.progress[0]
     progress.n_records += 1
@@ -260,7 +140,7 @@ def _absorb(network: Network, winner: int) -> None:
 
 
 @step
-def faded(recent: float, n_records: int) -> float:
+def faded(recent: Any, n_records: Any) -> Any:
     """About recent · exp(-n_records / RECENT_SPAN), in arithmetic that every CPU rounds alike."""
     slowing = 1 + n_records / (16 * RECENT_SPAN)
     for _ in range(4):

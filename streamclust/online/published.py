@@ -1,4 +1,4 @@
-"""The published form of IBFsART: fields in [0, 1], a fixed vigilance, and no limit on categories."""
+"""The published form of IBFsART: fields in [0, 1], a fixed vigilance, and no budget."""
 
 import math
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from streamclust.online.arrays import Codes, Floats, Indices
 from streamclust.online.basis import ONE, expand
-from streamclust.online.learning import EXPLAIN_ALL, EXPLAIN_NOVEL, JUDGE, LEARN, VERDICT
+from streamclust.online.processing import EXPLAIN_ALL, EXPLAIN_NOVEL, JUDGE, LEARN, VERDICT
 from streamclust.online.readings import read
 from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Reason
 from streamclust.online.resonance import SIZE, Boxes, resonate
@@ -175,7 +175,7 @@ class PublishedART:
         return self._inputs(to_table([record]), learning)
 
     def _inputs(self, table: Table, learning: bool) -> Floats:
-        """The table's values in the model's order. Raises unless they are just what the paper needs."""
+        """The table's values in the model's order. Raises unless the paper can take them."""
         for field, column in table.text.items():
             _refuse(f"field {field!r} holds the text {column.texts[0]!r}")
         fields = self.fields or list(table.numeric)

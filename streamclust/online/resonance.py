@@ -16,11 +16,11 @@ OVERLAP, SIZE = range(2)
 class Boxes(NamedTuple):
     """Fuzzy ART's categories. Room that is not in use holds zeros."""
 
-    weights: Codes  # (2 × features, room)
+    weights: Codes  # (2 * features, room)
     lanes: Codes  # (2, room)
     hits: Indices  # (room,)
     probe: Codes
-    scratch: Codes  # (2 × features,)
+    scratch: Codes  # (2 * features,)
 
 
 @hot_kernel

@@ -154,7 +154,7 @@ def _fit_numeric(
             positions[index] = bend(means[index], anchor, steepness)
             widths[index] = bent_width(means[index], deviations[index], anchor, steepness)
         _, deviation, extent = _spread(positions, widths, shares)
-        # Halfway between standardising, which inflates rare flags, and min-max, which a tail flattens.
+        # Between standardising, which inflates rare flags, and min-max, which one tail flattens.
         gain = UNIT / max(np.sqrt(deviation * extent), 1e-6)
 
         for index in range(count):

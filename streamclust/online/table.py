@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
+from numpy.typing import NDArray
 
 from streamclust.online.arrays import Floats
 from streamclust.online.readings import read
@@ -17,6 +18,8 @@ Record: TypeAlias = Mapping[Any, Any]
 
 # A 2-D array, any frame that narwhals knows, a dict of columns, or a list of records.
 Batch: TypeAlias = Any
+
+_FEW_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,15 @@ class Table:
         return column.texts[int(self.values[row, column.place])]
 
 
+@dataclass(frozen=True)
+class _Factorised:
+    distinct: list[Any]
+    indices: NDArray[Any]
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
 def to_table(batch: Batch) -> Table:
     """Raises before anything is learnt if any value or the batch's shape is wrong."""
     if isinstance(batch, Mapping):
@@ -82,7 +94,20 @@ def to_table(batch: Batch) -> Table:
 
 
 def _contents(series: nw.Series[Any]) -> Any:
-    return series.to_numpy() if series.dtype.is_numeric() else series.to_list()
+    if series.dtype.is_numeric():
+        return series.to_numpy()
+    # A pandas column of objects counts as text on the strength of its first few values.
+    if (
+        series.dtype != nw.String
+        or len(series) < _FEW_ROWS
+        or series.implementation.is_pandas_like()
+    ):
+        return series.to_list()
+    # The frame's own library finds the distinct texts far sooner than Python would.
+    texts = series.fill_null("")
+    distinct = texts.unique().to_list()
+    indices = texts.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int32)
+    return _Factorised(distinct, indices.to_numpy())
 
 
 def _from_array(array: Any) -> Table:
@@ -124,10 +149,7 @@ def _from_columns(columns: Iterable[tuple[FieldName, Any]], n_rows: int | None =
     return Table(values, numeric, text)
 
 
-def _read_column(
-    field: FieldName, column: Sequence[Any]
-) -> tuple[Floats | None, Floats | None, dict[str, int]]:
-    """A column's numbers and text codes, reading each distinct value once."""
+def _factorise(field: FieldName, column: Sequence[Any]) -> _Factorised:
     index_of: defaultdict[Any, int] = defaultdict(count().__next__)
     try:
         indices = np.fromiter(map(index_of.__getitem__, column), np.intp, len(column))
@@ -135,7 +157,15 @@ def _read_column(
         for value in column:
             read(field, value)  # names the value that cannot be a key
         raise
-    readings = [read(field, value) for value in index_of]
+    return _Factorised(list(index_of), indices)
+
+
+def _read_column(
+    field: FieldName, column: Sequence[Any] | _Factorised
+) -> tuple[Floats | None, Floats | None, dict[str, int]]:
+    """A column's numbers and text codes, reading each distinct value once."""
+    values = column if isinstance(column, _Factorised) else _factorise(field, column)
+    readings, indices = [read(field, value) for value in values.distinct], values.indices
     code_of = {
         text: code for code, text in enumerate({r: 0 for r in readings if isinstance(r, str)})
     }

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamclust.online.clusterer import IBFsART
 from streamclust.online.compiled import is_cached
-from streamclust.online.learning import process
+from streamclust.online.processing import process
 
 
 def is_compiled() -> bool:
