@@ -27,7 +27,7 @@ def write_fleet(path: Path, rounds: int) -> None:
 
 
 def main() -> None:
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 50
+    rounds = int(sys.argv[1]) if sys.argv[1:] else 80
     with tempfile.TemporaryDirectory() as folder:
         fleet = Path(folder, "fleet.csv")
         write_fleet(fleet, rounds)

@@ -10,8 +10,8 @@ from streamclust.storage import pack, unpack
 
 RESIDENT_MODELS = 10_000
 
-# Fewer models stay in memory if they average more than this, so 10,000 never take over 500 MB.
-BYTES_PER_RESIDENT = 50_000
+# Fewer models stay in memory if they average more than this, so 10,000 never take over 400 MB.
+BYTES_PER_RESIDENT = 40_000
 
 
 class ModelStore(Protocol):
