@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.kafka.cost import CLIENTS, backlog_of, fresh_topic, ours
 from benchmarks.rig.broker import Broker
 from benchmarks.rig.local import cpu_seconds, memory_mb, wait_until
-from benchmarks.rig.traffic import STREAMS, readings, real_records
+from benchmarks.rig.traffic import STREAMS, in_arrays, readings, real_records
 from benchmarks.rig.worker import WorkerProcess
 
 
@@ -103,18 +103,18 @@ class Bench:
         print(f"{clusters:.0f} clusters of KDD: {', '.join(f'{d:.2f}' for d in delays)} s")
 
     def keys(self):
-        """Peak memory with a model for each of 10,000 keys of 8 fields."""
-        devices, count = 10_000, 1_000_000
-        records = [msgspec.json.encode(record) for record in readings(count, fields=8)]
-        keys = [b"device%d" % (row // 10 % devices) for row in range(count)]
+        """10,000 keys of 8 fields. Each sends 150 records, and 150 more after a restart."""
+        keys = [b"device%d" % number for number in range(10_000)]
+        pool = in_arrays(list(map(msgspec.json.encode, readings(150 * 97, fields=8))), 150)
+        messages = itertools.cycle(pool)
         with fresh_topic(self.broker) as topic:
-            for half in (slice(count // 2), slice(count // 2, count)):
-                self.broker.send(topic, records[half], keys[half])
+            for turn in (1, 2):
+                self.broker.send(topic, [next(messages) for _ in keys], keys)
                 with self.start(topic, "--model-per-key") as worker:
-                    self.catch_up(topic, half.stop)
+                    self.catch_up(topic, turn * len(keys))
                     print(
-                        f"to {half.stop:,}: peak {memory_mb(worker.process, 'VmHWM'):.0f} MB, "
-                        f"{cpu_seconds(worker.process) / (count // 2) * 1e6:.0f} µs a record, "
+                        f"run {turn}: peak {memory_mb(worker.process, 'VmHWM'):.0f} MB, "
+                        f"{cpu_seconds(worker.process) / len(keys) * 1000:.1f} ms a key, "
                         f"restore {worker.metric('streamclust_restore_seconds_sum'):.1f} s",
                         flush=True,
                     )

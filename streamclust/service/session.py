@@ -14,12 +14,15 @@ from streamclust.service.store import StateStore
 from streamclust_connectors.kafka.interface import BrokerError
 from streamclust_connectors.kafka.membership import Membership
 
-LINGER = 0.1  # seconds from a batch's first message to its last
+LINGER = 0.1  # seconds from a batch's first message to its last, at least
+COMMIT_INTERVAL = 0.2  # seconds between batches that are not full, as each commit has a fixed cost
 MAX_READ_MESSAGES = 50_000
 MAX_READ_BYTES = 16 << 20
 _IDLE_WAIT = 0.25  # seconds between looks at the group and the stop signal
 _FETCH_WAIT = 0.5
-_PROBE_INTERVAL = 1.0
+_PROBE_INTERVAL = 2.0
+_TRICKLE_BYTES = 32 << 10
+_TRICKLE_PAUSE = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +43,7 @@ class Session:
         self._metrics = metrics
         self._health = health
         self._partitions: dict[int, Partition] = {}
-        self._probed_at = 0.0
+        self._probed_at = self._read_at = 0.0
         topics = store.topics
         self._reader = resources.enter_context(
             closing(store.client.reader(topics.input, wait=_FETCH_WAIT))
@@ -117,13 +120,18 @@ class Session:
         while timeout > 0 and count < MAX_READ_MESSAGES and size < MAX_READ_BYTES:
             polled = self._reader.poll(timeout, 5000)
             if not polled:
-                return
+                break
+            before = size
             for number, messages in polled.items():
                 self._partitions[number].unread.extend(messages)
                 count += len(messages.values)
                 size += sum(map(len, filter(None, messages.values)))
-            deadline = deadline or time.monotonic() + LINGER
+            if size - before < _TRICKLE_BYTES:
+                time.sleep(_TRICKLE_PAUSE)  # a fetch for every few messages would cost the most
+            deadline = deadline or max(time.monotonic() + LINGER, self._read_at + COMMIT_INTERVAL)
             timeout = deadline - time.monotonic()
+        if count:
+            self._read_at = time.monotonic()
 
     def _commit(self, partitions: list[Partition]) -> None:
         """Each partition has its own transaction. They run together, as most of one is waiting."""
