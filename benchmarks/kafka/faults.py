@@ -22,11 +22,11 @@ from benchmarks.rig.broker import Broker
 from benchmarks.rig.faulty import STEPS
 from benchmarks.rig.local import free_port, memory_mb, wait_until
 from benchmarks.rig.proxy import Proxy, relayed_listener
-from benchmarks.rig.worker import WorkerProcess
+from benchmarks.rig.worker import ForkedWorker
 
 TOPIC = "campaign"
 GROUP = f"streamclust.{TOPIC}"
-SESSION_TIMEOUT = 3
+SESSION_TIMEOUT = 2
 HANG = 120  # seconds without recovery
 WORKERS = 2
 CANNOT_CONNECT = 3  # the exit code of a worker whose start meets a fault
@@ -109,13 +109,13 @@ class Campaign:
         self.random.choice([self.relay.resume, self.relay.cut])()
 
     def start(self, fault=None):
-        worker = WorkerProcess(
+        worker = ForkedWorker(
             self.relay.address,
             TOPIC,
             next(self._logs),
             *("--client", self.random.choice(["kafka-python", "librdkafka"])),
-            environment={"STREAMCLUST_SESSION_TIMEOUT": str(SESSION_TIMEOUT), "FAULT": fault or ""},
-            module="benchmarks.rig.faulty" if fault else "streamclust",
+            environment={"STREAMCLUST_SESSION_TIMEOUT": str(SESSION_TIMEOUT)},
+            fault=fault,
         )
         self.workers.append(worker)
         return worker
@@ -135,7 +135,7 @@ class Campaign:
             if worker.process.poll() is None:
                 self.peak_memory = max(self.peak_memory, memory_mb(worker.process, "VmHWM"))
             else:
-                assert worker.process.returncode == CANNOT_CONNECT, worker.log
+                assert worker.process.poll() == CANNOT_CONNECT, worker.log
                 assert "metrics at" not in worker.log, f"it had started:\n{worker.log}"
                 self.retire(worker)
         while len(self.workers) < WORKERS:

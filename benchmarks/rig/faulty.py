@@ -1,6 +1,6 @@
-"""`streamclust`, but it signals itself at one step of a transaction.
+"""`streamclust` for a fork server: loaded once, and able to signal itself at a chosen step.
 
-FAULT="SIGKILL before commit 3" means just before its third call of the writer's `commit`.
+The fault "SIGKILL before commit 3" strikes just before its third call of a writer's `commit`.
 The step may also be `restore`, which is of a partition's pipeline.
 """
 
@@ -9,9 +9,13 @@ import os
 import signal
 import sys
 
+import streamclust.service.worker  # noqa: F401
 from streamclust.cli import main
+from streamclust.online import compile_kernels
 from streamclust.pipeline import Pipeline
 from streamclust.service.store import StateStore
+
+compile_kernels()
 
 STEPS = ("begin", "send", "flush", "send_offset", "commit")
 
@@ -47,6 +51,11 @@ def arm(fault):
         StateStore.fence = fence_and_arm
 
 
-if __name__ == "__main__":
-    arm(os.environ["FAULT"])
+def run(arguments, environment, log, fault):
+    with log.open("a") as file:
+        os.dup2(file.fileno(), sys.stderr.fileno())
+    os.environ.update(environment)
+    sys.argv[1:] = arguments
+    if fault:
+        arm(fault)
     main()

@@ -1,5 +1,6 @@
 """`streamclust run` as a process, seen as an operator sees it."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.rig import faulty
 from benchmarks.rig.local import free_port, wait_until
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -48,18 +50,17 @@ class Endpoint:
 
 
 class WorkerProcess(Endpoint):
-    def __init__(self, address, topic, log, *flags, environment=None, module="streamclust"):
+    def __init__(self, address, topic, log, *flags, environment=None):
         super().__init__()
         self._log = Path(log)
-        command = [sys.executable, "-m", module, "run", "--topic", topic, "--http", self.http]
+        self._log.touch()
+        where = ["--topic", topic, "--http", self.http, "--bootstrap-servers", address]
+        self.process = self._launch(["run", *where, *flags], environment or {})
+
+    def _launch(self, arguments, environment):
         with self._log.open("a") as file:
-            self.process = subprocess.Popen(
-                [*command, "--bootstrap-servers", address, *flags],
-                env={**os.environ, **(environment or {})},
-                cwd=Path(__file__).parents[2],
-                stdout=file,
-                stderr=file,
-            )
+            command = [sys.executable, "-m", "streamclust", *arguments]
+            return subprocess.Popen(command, env=os.environ | environment, stderr=file)
 
     def __enter__(self):
         return self
@@ -88,3 +89,31 @@ class WorkerProcess(Endpoint):
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+class ForkedWorker(WorkerProcess):
+    """Starts at once, with its libraries already loaded. `fault` is as in `faulty`."""
+
+    def __init__(self, *arguments, fault=None, **keywords):
+        self._fault = fault
+        super().__init__(*arguments, **keywords)
+
+    def _launch(self, arguments, environment):
+        multiprocessing.set_forkserver_preload([faulty.__name__])
+        process = _Fork(target=faulty.run, args=(arguments, environment, self._log, self._fault))
+        process.start()
+        return process
+
+
+class _Fork(multiprocessing.get_context("forkserver").Process):
+    """With the methods of Popen that we use."""
+
+    def poll(self):
+        return self.exitcode
+
+    def wait(self, timeout=None):
+        self.join(timeout)
+        return self.exitcode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)

@@ -6,7 +6,7 @@ import time
 
 from benchmarks.rig.local import wait_until
 from benchmarks.rig.traffic import readings
-from benchmarks.rig.worker import WorkerProcess
+from benchmarks.rig.worker import ForkedWorker
 from streamclust.observe import health
 from streamclust.pipeline import Pipeline
 from streamclust.service import worker as worker_module
@@ -97,14 +97,14 @@ def test_a_worker_paused_past_its_timeout_wakes_and_doubles_nothing(each_service
     service, records = each_service, readings(3000)
     service.create()
     flags = ("--client", service.client)
-    brief = {"STREAMCLUST_SESSION_TIMEOUT": "2", "FAULT": "SIGSTOP before commit 2"}
-    with WorkerProcess(
+    brief = {"STREAMCLUST_SESSION_TIMEOUT": "2"}
+    with ForkedWorker(
         service.broker.address,
         service.topic,
         tmp_path / "log",
         *flags,
         environment=brief,
-        module="benchmarks.rig.faulty",
+        fault="SIGSTOP before commit 2",
     ) as zombie:
         zombie.wait_until_ready()
         service.send(records[:1000])
