@@ -1,10 +1,14 @@
 """What the service asks of a Kafka client. No call waits for ever, and each fails one way."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import NamedTuple, Protocol, TypeVar
 
 from streamclust_connectors.errors import ExpectedError
 from streamclust_connectors.kafka.connection import Connection
+
+T = TypeVar("T")
 
 DEADLINE = 15.0  # seconds that any one call may take
 TRANSACTION_TIMEOUT = 60.0  # seconds before the broker aborts a transaction that nobody ends
@@ -15,6 +19,23 @@ class BrokerError(ExpectedError):
     """A call to Kafka failed or ran out of time. The object that raised it is spent."""
 
     exit_code = 3
+
+
+def abandon_if_late(call: Callable[[], T]) -> T:
+    """Run `call` on a thread that can be left behind: both libraries have calls that can hang."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return outcome.result(DEADLINE)
+    except TimeoutError:
+        raise BrokerError(f"Kafka did not answer within {DEADLINE:.0f} s") from None
 
 
 class Messages(NamedTuple):

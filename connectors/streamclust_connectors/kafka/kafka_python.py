@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -19,6 +18,7 @@ from streamclust_connectors.kafka.interface import (
     TRANSACTION_TIMEOUT,
     BrokerError,
     Messages,
+    abandon_if_late,
 )
 
 T = TypeVar("T")
@@ -61,21 +61,8 @@ def _as_broker_errors() -> Iterator[None]:
 
 
 def within_deadline(call: Callable[[], T]) -> T:
-    """Run `call` on a thread that can be left behind: several of the library's have no timeout."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            with _as_broker_errors():
-                outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        return outcome.result(DEADLINE)
-    except TimeoutError:
-        raise BrokerError(f"Kafka did not answer within {DEADLINE:.0f} s") from None
+    with _as_broker_errors():
+        return abandon_if_late(call)
 
 
 class KafkaPython:

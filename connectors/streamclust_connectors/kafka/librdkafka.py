@@ -17,6 +17,7 @@ from streamclust_connectors.kafka.interface import (
     TRANSACTION_TIMEOUT,
     BrokerError,
     Messages,
+    abandon_if_late,
 )
 
 # What matters comes back as an error, so the library's own log is silent unless asked for.
@@ -90,7 +91,7 @@ class Librdkafka:
             settings["transactional.id"] = transactional_id
             settings["transaction.timeout.ms"] = int(TRANSACTION_TIMEOUT * 1000)
             producer = Producer(settings)
-            producer.init_transactions(DEADLINE)
+            abandon_if_late(lambda: producer.init_transactions(DEADLINE))
         return _Writer(producer, failures, self._group_metadata)
 
     def member(self, topic: str, *, session_timeout: float) -> "_Member":
@@ -201,11 +202,13 @@ class _Writer:
     def send_offset(self, topic: str, partition: int, offset: int) -> None:
         with _as_broker_errors():
             offsets = [TopicPartition(topic, partition, offset)]
-            self._producer.send_offsets_to_transaction(offsets, self._group_metadata, DEADLINE)
+            # After a cut connection, this call can outlast its own timeout.
+            send = self._producer.send_offsets_to_transaction
+            abandon_if_late(lambda: send(offsets, self._group_metadata, DEADLINE))
 
     def commit(self) -> None:
         with _as_broker_errors():
-            self._producer.commit_transaction(DEADLINE)
+            abandon_if_late(lambda: self._producer.commit_transaction(DEADLINE))
 
     def close(self) -> None:
         with suppress(KafkaException):

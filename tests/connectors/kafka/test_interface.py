@@ -1,10 +1,12 @@
 """Both clients keep the promises of the interface."""
 
+import threading
 from contextlib import closing
 
 import pytest
 
 from benchmarks.rig.local import wait_until
+from streamclust_connectors.kafka import interface
 from streamclust_connectors.kafka.admin import Admin, Span
 from streamclust_connectors.kafka.connection import Connection
 from streamclust_connectors.kafka.interface import BrokerError, Messages, open_client
@@ -79,3 +81,11 @@ def test_members_share_the_partitions_and_hand_them_back(kafka, topic):
             held = lambda: {first.partitions(), second.partitions()}  # noqa: E731
             wait_until(lambda: held() == {frozenset({0}), frozenset({1})}, "a partition each")
         wait_until(lambda: first.partitions() == {0, 1}, "both partitions", timeout=20)
+
+
+def test_a_call_that_hangs_is_left_behind(monkeypatch):
+    monkeypatch.setattr(interface, "DEADLINE", 0.05)
+    release = threading.Event()
+    with pytest.raises(BrokerError, match="did not answer"):
+        interface.abandon_if_late(release.wait)
+    release.set()
