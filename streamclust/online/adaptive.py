@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Codes, Floats, Indices
+from streamclust.online.arrays import Codes, Floats
 from streamclust.online.compiled import entry_point
 from streamclust.online.explanations import explain
 from streamclust.online.fields import Fields
@@ -115,13 +115,12 @@ class AdaptiveART:
             cluster=known_cluster, novelty=novelty, novel=novel, fields=why.get(0, [])
         )
 
-    def predict_columns(self, rows: Floats) -> Indices:
-        """The clusters of rows that hold a value for each column, such as categories' means."""
+    def judge_columns(self, rows: Floats) -> NDArray[Any]:
+        """The verdicts on rows that hold a value for each column, such as categories' means."""
         layout = np.array([range(rows.shape[1]), [NUMERIC] * rows.shape[1]], np.int32)
         verdicts = np.empty(len(rows), VERDICT)
-        _compiled_process()(self.state.network, rows, layout, 0, verdicts, _NO_EVIDENCE)
-        clusters: Indices = verdicts["cluster"]
-        return clusters
+        _compiled_process()(self.state.network, rows, layout, JUDGE, verdicts, _NO_EVIDENCE)
+        return verdicts
 
     def run(self, table: Table, tasks: int) -> tuple[NDArray[Any], dict[int, list[Reason]]]:
         """Do `tasks` for each record, exactly as if they came one at a time."""

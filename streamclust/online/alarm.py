@@ -10,6 +10,7 @@ from streamclust.online.compiled import step
 from streamclust.online.network import (
     CODE_WEIGHT,
     COUNT,
+    LATEST,
     MEAN,
     N_SCORE_BINS,
     VALUE,
@@ -52,7 +53,7 @@ def novelty_of(network: Network, category: int) -> float:
     category_codes = network.codes[category]
     code_total = square_total = 0
     for column in range(len(values)):
-        comparable = (count[column] > 0) & ~np.isnan(values[column])
+        comparable = (count[column] != 0) & ~np.isnan(values[column])
         code_gap = abs(float(np.int32(codes[column] - category_codes[column])))
         deviation = abs(values[column] - mean[column]) * value_weight[column]
         deviation = min(deviation, FURTHEST_DEVIATION) if comparable else 0.0
@@ -62,6 +63,21 @@ def novelty_of(network: Network, category: int) -> float:
     by_codes = code_total / progress.typical_codes
     by_values = np.sqrt(square_total / SQUARES_PER_UNIT) / progress.typical_values
     return float((by_codes + by_values) / 2 + network.categories[category].remoteness)
+
+
+@step
+def follows_on(network: Network) -> bool:
+    """Whether the record is only a typical step from the latest ordinary one, as in a drift."""
+    columns = network.columns
+    square_total = 0
+    for column in range(columns.shape[1]):
+        stride = (
+            abs(columns[VALUE, column] - columns[LATEST, column]) * columns[VALUE_WEIGHT, column]
+        )
+        if stride > 0:
+            stride = min(stride, FURTHEST_DEVIATION)
+            square_total += int(stride * stride * SQUARES_PER_UNIT)
+    return bool(np.sqrt(square_total / SQUARES_PER_UNIT) < network.progress[0].typical_values)
 
 
 @step

@@ -8,12 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from streamclust.online.arrays import Floats, Indices
+from streamclust.online.arrays import Flags, Floats, Indices
 from streamclust.online.compiled import in_python, kernel
 from streamclust.online.learning import faded
 from streamclust.online.network import COUNT, MEAN, VARIANCE, Categories
 from streamclust.online.scaling import RESOLUTION
-from streamclust.online.tree import LONE
 
 # Halving a normal blob of independent fields explains 2/π of one field's variance.
 _HALVING = 0.72
@@ -24,6 +23,9 @@ ISOLATED, STILL_ISOLATED = 0.05, 0.2
 
 # How far a blob's skewness and kurtosis may be from a normal's, besides sampling error.
 _SLACK, _LEAST_KURTOSIS = 0.15, 1.7
+
+# Coarse categories, and tails that are still on probation, put the kurtosis out by up to this.
+_KURTOSIS_BIAS = 0.4
 
 # What was a blob stays one on looser terms: a little, or more if it is judged as it moves.
 _LENIENCE, _DRIFTING_LENIENCE = 1.4, 2.5
@@ -37,44 +39,49 @@ _AMPLE = 1000
 _LEAST_RECORDS, _LEAST_RECORDS_A_FIELD = 16, 3
 
 
-def is_blob(
+def blob_among(
     categories: Categories, members: Indices, n_first: int, leak: float, then: int, now: int
-) -> bool:
-    """Whether `members`, whose best halving is after `n_first` of them, are one blob.
+) -> Flags | None:
+    """Which of `members` make up one blob, the others being outliers; None if there is no blob.
 
-    `then` is the record count at the previous review.
+    Their best halving is after `n_first` of them. `then` is the record count at the last review.
     """
     weights = categories.facts["weight"][members]
     total = weights.sum()
     if total < _LEAST_RECORDS:
-        return False
+        return None
     facts = categories.facts[members]
     heaviest = facts[weights.argmax()]
     inside = weights[facts["cluster"] == heaviest["cluster"]].sum() / total
     was_one = heaviest["in_blob"] and inside > 0.9
     began = facts["first_hit"].min()
     weight_then = total * (then - began) / (now - began + 1)
-    ample = _AMPLE + 2 * _LEAST_RECORDS_A_FIELD * categories.codes.shape[1]
+    ample = _AMPLE + 2 * _LEAST_RECORDS_A_FIELD * categories.moments.shape[2]
     if not was_one and (leak >= ISOLATED or (inside <= 0.9 and weight_then > ample)):
-        return False
+        return None
 
     judge = partial(_shape, categories.moments, members, n_first)
-    normal, farthest = judge(weights, _LENIENCE if was_one else 1.0)
+    lenience = _LENIENCE if was_one else 1.0
+    normal, beyond = judge(weights, lenience)
+    core: Flags = beyond < _OUTLYING
+    if not core.all() and weights[~core].sum() < total / 10:
+        weights = weights * core
+        normal, _ = judge(weights, lenience)
     if was_one and not normal:
         # A blob that drifts leaves a trail, so it is judged by where it is now. Weights that
         # fade exponentially are worth twice their sum as a sample.
-        recent = 2 * in_python(faded)(facts["recent"], now - facts["last_hit"])
+        recent = 2 * core * in_python(faded)(facts["recent"], now - facts["last_hit"])
         normal = recent.sum() > 100 and judge(recent, _DRIFTING_LENIENCE)[0]
-    return bool(normal and farthest < _OUTLYING)
+    return core if normal else None
 
 
 @kernel
 def _shape(
     moments: Floats, members: Indices, n_first: int, weights: Floats, lenience: float
-) -> tuple[bool, float]:
+) -> tuple[bool, Floats]:
     """Whether each field is about normal, and the halving explains no more than it would of noise.
 
-    Also how many deviations the farthest member lies beyond the usual radius. Sums across
+    Also how many deviations each member lies beyond the usual radius. Sums across
     columns are in thousandths, so that the columns' order cannot matter.
     """
     total = first_half = 1e-300
@@ -111,14 +118,16 @@ def _shape(
             squares[place] += int(1000 * min(offset * offset / second, 1e6))
 
         skewness, kurtosis = third / (second * math.sqrt(second)), fourth / (second * second)
-        slack = _SLACK + 2.5 * math.sqrt(24 / n_seen)
-        normal &= abs(skewness) < lenience * _SLACK + 3 * math.sqrt(6 / n_seen)
-        normal &= max(3 - slack, _LEAST_KURTOSIS) < kurtosis < 3 + 3 * lenience * slack
+        slack = max(_SLACK + 2.5 * math.sqrt(24 / n_seen), min(lenience, 1.4) * _KURTOSIS_BIAS)
+        normal &= kurtosis > max(3 - slack, _LEAST_KURTOSIS)
+        # A trail is a long tail, so a drifting blob need only have one peak.
+        if lenience < _DRIFTING_LENIENCE:
+            normal &= abs(skewness) < lenience * _SLACK + 3 * math.sqrt(6 / n_seen)
+            normal &= kurtosis < 3 + 3 * lenience * slack
 
-    farthest = 0.0
     for place in range(len(members)):
-        farthest = max(farthest, squares[place] * (weights[place] >= LONE))
+        squares[place] = math.sqrt(squares[place] / 1000) - math.sqrt(n_varying)
     # Chance alone correlates the fields of a small sample.
     normal &= explained <= 1000 * lenience * _HALVING * (1 + math.sqrt(n_varying / total))
     normal &= total >= _LEAST_RECORDS + _LEAST_RECORDS_A_FIELD * n_varying
-    return normal, math.sqrt(farthest / 1000) - math.sqrt(n_varying)
+    return normal, squares

@@ -87,9 +87,9 @@ def _pool_moments(categories: Categories, leaving: int, heir: int) -> None:
     theirs, ours, codes = categories.moments[leaving], categories.moments[heir], categories.codes
     their_weight, our_weight = categories.facts[leaving].weight, categories.facts[heir].weight
     for column in range(codes.shape[1]):
-        if theirs[COUNT, column] == 0:
+        if theirs[COUNT, column] <= 0:
             continue
-        if ours[COUNT, column] == 0:
+        if ours[COUNT, column] <= 0:
             ours[MEAN, column], ours[VARIANCE, column] = (
                 theirs[MEAN, column],
                 theirs[VARIANCE, column],
@@ -100,7 +100,7 @@ def _pool_moments(categories: Categories, leaving: int, heir: int) -> None:
             ours[MEAN, column] += share * gap
             ours[VARIANCE, column] *= 1 - share
             ours[VARIANCE, column] += share * (theirs[VARIANCE, column] + (1 - share) * gap * gap)
-        ours[COUNT, column] += theirs[COUNT, column]
+        ours[COUNT, column] = max(ours[COUNT, column], 0.0) + theirs[COUNT, column]
 
 
 @step

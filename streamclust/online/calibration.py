@@ -35,8 +35,8 @@ _NEW_TEXT_DEVIATIONS = 10.0
 
 _MOST_REMOTE = 3.0
 
-# A remote category stops seeming strange as it gathers about this many records.
-_FAMILIAR = 100.0
+# A remote category stops seeming strange as it, or its blob, gathers about this many records.
+_FAMILIAR = 30.0
 
 _MEAN_TO_STANDARD_DEVIATION = 0.8
 
@@ -46,7 +46,7 @@ def calibrate(
 ) -> Floats:
     """Set each column's weights in novelty, the typical distances, and each category's remoteness.
 
-    `closest` is the nearest other established category of each established one. Returns each
+    `closest` is the nearest other category of each, on probation only if it is. Returns each
     category's radius, as a distance between codes.
     """
     categories = in_use(network)
@@ -66,7 +66,10 @@ def calibrate(
 
     remoteness = _distance_to_the_crowd(distances, known, 2 * typical_codes)
     relative = np.minimum(remoteness / (shares * remoteness).sum(), _MOST_REMOTE)
-    faded = 1 + (relative - 1) / (1 + weights / _FAMILIAR)
+    facts = categories.facts
+    cluster = np.unique(facts["cluster"], return_inverse=True)[1]
+    evidence = np.where(facts["in_blob"], np.bincount(cluster, weights)[cluster], weights)
+    faded = 1 + (relative - 1) / (1 + evidence / _FAMILIAR)
     categories.facts["remoteness"] = np.minimum(relative, faded)
     return radii + typical_codes / 2
 
@@ -82,7 +85,7 @@ def _weigh_columns(
     columns: Floats,
 ) -> tuple[Floats, Floats, Floats]:
     """Returns the typical gap between codes in each column, and for each category its typical
-    squared deviation and its radius. A category of no weight is passed over.
+    squared deviation and its radius. Only those with weight set the typical.
     """
     count, n_columns = codes.shape
     typical, local = np.zeros(n_columns), np.zeros(count)
@@ -95,12 +98,12 @@ def _weigh_columns(
         for category in range(count):
             local[category] = 0.0
             weight, neighbour = weights[category], closest[category]
-            if weight == 0 or moments[category, COUNT, column] == 0:
+            if moments[category, COUNT, column] <= 0:
                 continue
             mean = min(max(moments[category, MEAN, column], low), high)
             variance = moments[category, VARIANCE, column]
             # A young category has shown little of its width; the gap to its neighbour stands in.
-            inexperience = 1 / max(weight, 1.0)
+            inexperience = 1 / max(min(weight, moments[category, COUNT, column]), 1.0)
             gap = mean - min(max(moments[neighbour, MEAN, column], low), high)
             local[category] = variance + gap * gap * inexperience
             width = bent_width(mean, np.sqrt(variance), anchor, steepness) * gain
@@ -109,6 +112,9 @@ def _weigh_columns(
             code_gap = np.sqrt(width * width + code_gap * code_gap * inexperience)
             radii[category] += int(code_gap)
 
+            if weight == 0:
+                local[category] = 0.0
+                continue
             total += weight
             offsets += weight * (mean - anchor)
             overall += weight * ((mean - anchor) * (mean - anchor) + variance)

@@ -8,13 +8,12 @@ import numpy as np
 from river import base
 
 from streamclust.online.adaptive import AdaptiveART
-from streamclust.online.arrays import Floats, Indices
 from streamclust.online.basis import BASES
 from streamclust.online.processing import EXPLAIN_NOVEL, JUDGE, LEARN
 from streamclust.online.published import PublishedART
 from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Observations
 from streamclust.online.state import State
-from streamclust.online.table import Batch, Record, to_table
+from streamclust.online.table import Answers, Batch, Record, column_for, to_table
 from streamclust.storage import Snapshot, StorageError
 
 MAX_CLUSTERS = 1000
@@ -114,17 +113,18 @@ class IBFsART(base.Clusterer):
         return self._engine.explain_one(x)
 
     def learn_many(self, X: Batch) -> None:
-        self.learn_predict_many(X)
+        if not self.frozen:
+            self._engine.run(to_table(X), LEARN)
 
-    def predict_many(self, X: Batch) -> Indices:
-        return self._engine.run(to_table(X), 0)[0]["cluster"].copy()
+    def predict_many(self, X: Batch) -> Answers:
+        return self._column(X, 0, "cluster")
 
-    def score_many(self, X: Batch) -> Floats:
-        return self._engine.run(to_table(X), JUDGE)[0]["novelty"].copy()
+    def score_many(self, X: Batch) -> Answers:
+        return self._column(X, JUDGE, "novelty")
 
-    def learn_predict_many(self, X: Batch) -> Indices:
+    def learn_predict_many(self, X: Batch) -> Answers:
         """Learn each record, and give the cluster that it got as it arrived."""
-        return self._engine.run(to_table(X), 0 if self.frozen else LEARN)[0]["cluster"].copy()
+        return self._column(X, 0 if self.frozen else LEARN, "cluster")
 
     def observe_many(self, X: Batch) -> Observations:
         """As `learn_predict_many`, with each record's novelty and reasons before learning."""
@@ -194,6 +194,10 @@ class IBFsART(base.Clusterer):
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise StorageError(f"the model is unsound: {error!r}") from error
         return model
+
+    def _column(self, batch: Batch, tasks: int, name: str) -> Answers:
+        verdicts, _ = self._engine.run(to_table(batch), tasks)
+        return column_for(batch, name, verdicts[name].copy())
 
     def __getstate__(self) -> Snapshot:
         return self.snapshot()

@@ -22,6 +22,9 @@ from streamclust.online.scaling import tame_bounds
 from streamclust.online.state import State
 from streamclust.online.upkeep import free_categories, rescale, review
 
+# A category with more novelty than this is new to the previous model, and has no claim to an id.
+_STRANGER = 8.0
+
 
 def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
     """A frozen model that pools the categories of `models`, with ids that go on from `previous`.
@@ -44,7 +47,10 @@ def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
     parts = [_translated(source, state, now) for source in sources]
     for part in parts:
         present = np.where(part.moments[:, COUNT] > 0, part.moments[:, MEAN], np.nan)
-        part.facts["cluster"] = engine.predict_columns(present)
+        verdicts = engine.judge_columns(present)
+        part.facts["cluster"] = np.where(
+            verdicts["novelty"] < _STRANGER, verdicts["cluster"], NO_CLUSTER
+        )
     former = in_use(state.network).facts["cluster"].copy()
 
     state.network.progress["n_records"] = now
@@ -86,6 +92,7 @@ def _translated(source: State, target: State, now: int) -> Categories:
             moments[:, COUNT, place] = theirs.moments[:, COUNT, sibling]
     facts = theirs.facts.copy()
     facts["last_hit"] += now - source.n_records
+    facts["first_hit"] = facts["first_hit"] * (now / source.n_records)
     facts["release_at"], facts["in_new_cluster"] = 0, False
     return Categories(np.zeros(moments[:, MEAN].shape, np.int32), moments, facts)
 

@@ -7,7 +7,7 @@ only to patterns that stand apart, so that the rest is never cut finer for it.
 import numpy as np
 
 from streamclust.online.arrays import Codes, Flags, Floats, Indices
-from streamclust.online.blobs import STILL_ISOLATED, is_blob
+from streamclust.online.blobs import STILL_ISOLATED, blob_among
 from streamclust.online.network import Categories, maturity
 from streamclust.online.tree import LONE, grow_tree, link_neighbours
 
@@ -15,8 +15,8 @@ from streamclust.online.tree import LONE, grow_tree, link_neighbours
 # prefers the ones it has.
 _LOYALTY_PER_CLUSTER, MOST_LOYALTY = 1 / 8, 8.0
 
-# Two halves are apart if less than this share of the lighter one links them.
-_FEW_LINKS = 0.05
+# Two halves are apart if what links them weighs less than this share of one of their categories.
+_FEW_LINKS = 0.2
 
 
 def group(
@@ -31,23 +31,25 @@ def group(
     links = link_neighbours(distances, radii, weights)
     order, joins = grow_tree(distances, weights, links, clusters, loyalty)
 
-    # Each group is a run of `order`; a cut starts a new one.
-    starts_group, in_blob = np.zeros(len(order), bool), np.zeros(len(order), bool)
+    groups, in_blob = np.zeros(len(order), np.int64), np.zeros(len(order), bool)
     open_runs, n_groups = {(0, len(order))}, 1
     for depth, (start, middle, stop, lighter, bridge, leak) in enumerate(joins[::-1].tolist()):
         if (start, stop) not in open_runs or lighter < LONE:
             continue
-        apart, members = bridge < _FEW_LINKS, order[start:stop]
-        if (
-            leak < STILL_ISOLATED
-            and not apart
-            and is_blob(categories, members, middle - start, leak, then, now)
-        ):
-            in_blob[members] = True
-        elif n_groups < max_clusters and (apart or depth + 1 < max_clusters):
-            starts_group[middle] = True
-            open_runs |= {(start, middle), (middle, stop)}
+        members, blob = order[start:stop], None
+        apart = bridge * min(middle - start, stop - middle) < _FEW_LINKS
+        if leak < STILL_ISOLATED and not apart:
+            blob = blob_among(categories, members, middle - start, leak, then, now)
+        if blob is not None:
+            in_blob[members[blob]] = True
+            leaving = members[~blob & (weights[members] >= LONE)]
+        elif apart or depth + 1 < max_clusters:
+            leaving = order[middle:stop]
+        else:
+            continue
+        if len(leaving) and n_groups < max_clusters:
+            groups[leaving] = n_groups
             n_groups += 1
-    groups = np.empty(len(order), np.int64)
-    groups[order] = starts_group.cumsum()
+            if blob is None:
+                open_runs |= {(start, middle), (middle, stop)}
     return groups, in_blob

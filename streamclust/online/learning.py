@@ -14,6 +14,7 @@ from streamclust.online.compiled import step
 from streamclust.online.matching import NOBODY, nearest
 from streamclust.online.network import (
     BARRED,
+    BORROWED,
     COUNT,
     ESTABLISHED_BAR,
     HIGHEST,
@@ -31,10 +32,13 @@ from streamclust.online.network import (
     VARIANCE,
     Network,
 )
-from streamclust.online.search import set_weight
+from streamclust.online.search import CHANGED, set_weight
 
 # How many records make a category on probation more than a stray.
 SUPPORT = 5
+
+# Until then it gathers records from up to this many typical distances away.
+_GATHERING_REACH = 5
 
 # The probation clock advances by one for a novel record, and by this for any other.
 QUIET_TICK = 1 / 25
@@ -47,6 +51,10 @@ RECENT_SPAN = 1000
 
 # A category's mean is that of about its last this many records, so it follows a slow drift.
 _MEMORY = 1024.0
+
+# After this many hits its code ignores moves of less than this share of a typical distance, which
+# would carry the borders of clusters to and fro. Within a blob there are no borders.
+SETTLED, _WOBBLE = 24, 0.3
 
 # A category's code follows its mean at least once in this many hits.
 _LONGEST_UNPUBLISHED = 64
@@ -76,10 +84,7 @@ def learn(network: Network, known: int, distance: int, verdict: Any) -> bool:
         often = category.hits > min(_SURGE * progress.novel_rate, 0.5) * span
         category.surging |= category.hits >= SUPPORT and often
         _ask_for_review_if_due(progress, category)
-    if category.hits < category.publish_at:
-        return False
-    _publish(network, winner)
-    return True
+    return bool(category.hits >= category.publish_at and _publish(network, winner))
 
 
 @step
@@ -88,8 +93,10 @@ def _resonate_on_probation(network: Network, known_distance: int) -> int:
     if candidate == NOBODY or distance > known_distance:
         return NOBODY
     # A new pattern first gathers in one category, to show that it is no stray.
-    gathering = network.categories[candidate].hits < SUPPORT and 2 * distance < known_distance
-    return candidate if gathering or distance <= network.progress[0].radius else NOBODY
+    progress = network.progress[0]
+    close = distance < min(known_distance / 2, _GATHERING_REACH * progress.typical_codes)
+    gathering = close and network.categories[candidate].hits < SUPPORT
+    return candidate if gathering or distance <= progress.radius else NOBODY
 
 
 @step
@@ -107,9 +114,11 @@ def _give_birth(network: Network, known: int, on_probation: bool) -> int:
         if inherited.in_new_cluster or not on_probation:
             category.cluster = inherited.cluster
             category.in_new_cluster, category.in_blob = inherited.in_new_cluster, inherited.in_blob
-        # Fields that the record lacks start where they are in the parent.
-        for column in range(network.codes.shape[1]):
-            network.moments[newborn, MEAN, column] = network.moments[parent, MEAN, column]
+        # In the fields that the record lacks, it stands and is judged where its parent does.
+        theirs, ours = network.moments[parent], network.moments[newborn]
+        for column in range(ours.shape[1]):
+            ours[MEAN, column] = theirs[MEAN, column]
+            ours[COUNT, column] = BORROWED if theirs[COUNT, column] else 0.0
     if on_probation:
         category.release_at = progress.probation_clock + progress.probation
     network.lanes[PROBATION_BAR if on_probation else ESTABLISHED_BAR, newborn] = 0
@@ -130,7 +139,7 @@ def _absorb(network: Network, winner: int) -> None:
     for column in range(len(values)):
         value, old_mean = values[column], mean[column]
         present = not np.isnan(value)
-        new_count = min(count[column] + (1.0 if present else 0.0), _MEMORY)
+        new_count = min(max(count[column], 0.0) + 1, _MEMORY) if present else count[column]
         rate = 1 / new_count if present else 0.0
         deviation = value - old_mean if present else 0.0
         # Set outright the first time: adding the deviation to a stand-in would round.
@@ -176,10 +185,19 @@ def _ask_for_review_if_due(progress: Any, category: Any) -> None:
 
 
 @step
-def _publish(network: Network, winner: int) -> None:
+def _publish(network: Network, winner: int) -> bool:
     """Move a category's code to its mean. The mean moves ever less, so this is done ever less."""
-    category = network.categories[winner]
+    category, codes, lanes = network.categories[winner], network.codes[winner], network.lanes
     category.publish_at = category.hits + min(1 + category.hits // 4, _LONGEST_UNPUBLISHED)
-    codes, lanes = network.codes[winner], network.lanes
-    encode(network.moments[winner, MEAN], network.columns, codes)
+    moved = network.probe[CHANGED]
+    encode(network.moments[winner, MEAN], network.columns, moved)
+    movement = np.int32(0)
+    for column in range(len(codes)):
+        movement = np.int32(movement + abs(np.int32(moved[column] - codes[column])))
+    settled = category.hits > SETTLED and not category.in_blob
+    if settled and movement < _WOBBLE * network.progress[0].typical_codes:
+        return False
+    for column in range(len(codes)):
+        codes[column] = moved[column]
     lanes[SIZE, winner] = set_weight(network.weights, network.probe, lanes[OVERLAP], winner, codes)
+    return True

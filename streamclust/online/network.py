@@ -21,6 +21,9 @@ MISSING = 0
 # Rows of `moments[category]`, in the user's units.
 MEAN, VARIANCE, COUNT = range(3)
 
+# The count in a column that a category has never had, but whose mean it took from its parent.
+BORROWED = -1.0
+
 # Rows of `columns`. Up to LIMIT they turn a value into a code; the next two weigh novelty.
 ANCHOR, STEEPNESS, GAIN, LIMIT, CODE_WEIGHT, VALUE_WEIGHT = range(6)
 LOWEST, HIGHEST, LATEST, ROUGHNESS, USES, VALUE = range(6, 12)

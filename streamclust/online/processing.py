@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.alarm import novelty_of
+from streamclust.online.alarm import follows_on, novelty_of
 from streamclust.online.arrays import Codes, Floats
 from streamclust.online.coding import encode
 from streamclust.online.compiled import hot_kernel, step
@@ -97,7 +97,7 @@ def _is_novel(network: Network, novelty: float, known_distance: int) -> bool:
     if novelty <= _FRINGE * threshold or known_distance == 0:
         return False
     if novelty > threshold:
-        return True
+        return not follows_on(network)
     # The fringe of a new pattern belongs to it, or the pattern would become normal through it.
     candidate, distance = nearest(network, PROBATION_BAR)
     return bool(
@@ -139,6 +139,6 @@ def _load(network: Network, record: Floats, layout: Codes) -> bool:
 def _note_evidence(network: Network, category: int, evidence: Floats) -> None:
     values, moments = network.columns[VALUE], network.moments[category]
     for column in range(len(values)):
-        weight = network.columns[VALUE_WEIGHT, column] * (moments[COUNT, column] > 0)
+        weight = network.columns[VALUE_WEIGHT, column] * (moments[COUNT, column] != 0)
         evidence[0, column] = values[column]
         evidence[1, column] = abs(values[column] - moments[MEAN, column]) * weight

@@ -7,7 +7,7 @@ scale for good. Nothing here depends on a field's unit or offset.
 import numpy as np
 
 from streamclust.online.arrays import Flags, Floats, Indices
-from streamclust.online.coding import bend
+from streamclust.online.coding import bend, doublings, excess_of
 from streamclust.online.compiled import kernel, step
 from streamclust.online.network import (
     ANCHOR,
@@ -36,7 +36,7 @@ _STUCK_REACH = 4 * UNIT
 RESOLUTION = 1e-13
 
 # A value is wild if it lies this many times further out than the few next furthest.
-_WILD_FACTOR, _WILD_COMPANY = 30.0, 6
+_WILD_FACTOR, _WILD_COMPANY = 10.0, 6
 
 # A late field has no say until it has been seen this often.
 _LEAST_READINGS = 16
@@ -143,10 +143,10 @@ def _fit_numeric(
         was_compressed = had_scale and columns[STEEPNESS, column] * extent > 1
         if abs(skewness) > (0.8 * skewed if was_compressed else skewed):
             # A skewed field is measured from its crowded end.
-            anchor, steepness = (
-                lowest if skewness > 0 else highest,
-                1 / (_KNEE * mean_deviation),
-            )
+            anchor = lowest if skewness > 0 else highest
+            # Values that span decades have their knee among the small ones.
+            spacing = min(mean_deviation, 4 * _geometric_distance(means, shares, anchor, deviation))
+            steepness = 1 / (_KNEE * spacing)
         else:
             anchor, steepness = mean, 1 / (_LINEAR_KNEE * extent)
 
@@ -163,6 +163,19 @@ def _fit_numeric(
             widths[index] = 0.0
         if not (had_scale and _spread(positions, widths, shares)[1] < dead_band * deviation * gain):
             _set(columns, column, anchor, steepness, gain, REACH)
+
+
+@step
+def _geometric_distance(means: Floats, shares: Floats, anchor: float, deviation: float) -> float:
+    """The geometric mean distance from the anchor, of the categories that are not on it."""
+    floor = deviation * 1e-9
+    total = levels = 0.0
+    for index in range(len(means)):
+        distance = abs(means[index] - anchor)
+        share = shares[index] * (distance > floor)
+        total += share
+        levels += share * doublings(distance / floor)
+    return excess_of(levels / total) * floor if total > 0 else deviation
 
 
 @step

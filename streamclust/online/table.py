@@ -19,6 +19,9 @@ Record: TypeAlias = Mapping[Any, Any]
 # A 2-D array, any frame that narwhals knows, a dict of columns, or a list of records.
 Batch: TypeAlias = Any
 
+# A value for each record: a series of the same library for a frame, otherwise an array.
+Answers: TypeAlias = Any
+
 _FEW_ROWS = 4000
 
 
@@ -91,6 +94,17 @@ def to_table(batch: Batch) -> Table:
     return _from_array(
         np.ma.filled(batch.astype(float), np.nan) if np.ma.isMA(batch) else np.asarray(batch)
     )
+
+
+def column_for(batch: Batch, name: str, values: NDArray[Any]) -> Answers:
+    """As river's own models do, answer a frame with a series, under the frame's index if any."""
+    frame = None if isinstance(batch, np.ndarray) else nw.from_native(batch, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        return values
+    series = nw.new_series(name, values, backend=frame.implementation).to_native()
+    if (index := nw.maybe_get_index(frame)) is not None:
+        series.index = index
+    return series
 
 
 def _contents(series: nw.Series[Any]) -> Any:

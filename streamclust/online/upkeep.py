@@ -10,14 +10,17 @@ from streamclust.online.budget import FREED_PART, make_room, price, radius_for
 from streamclust.online.calibration import calibrate
 from streamclust.online.coding import encode_rows
 from streamclust.online.grouping import group
-from streamclust.online.learning import SUPPORT
+from streamclust.online.learning import SETTLED, SUPPORT
 from streamclust.online.matching import NOBODY, distances_between
 from streamclust.online.network import (
     ANCHOR,
     COUNT,
+    GAIN,
+    LIMIT,
     MEAN,
     NO_CLUSTER,
     ROUGHNESS,
+    UNIT,
     USES,
     Categories,
     Network,
@@ -109,11 +112,18 @@ def rescale(state: State, categories: Categories, bounds: Floats) -> Categories:
     """Fit the scale to the established categories, and give all of them their new codes."""
     columns, fields = state.network.columns, state.fields
     known = categories.take(categories.established)
+    former = columns[: LIMIT + 1].copy()
     fit_scales(known, bounds, columns, fields.places, fields.is_text, state.n_records)
-    # Where a category has never had a field, it stands at that field's anchor.
-    means = np.where(categories.moments[:, COUNT] > 0, categories.moments[:, MEAN], columns[ANCHOR])
+    # Where a category knows nothing of a field, it stands at that field's anchor.
+    seen = categories.moments[:, COUNT] != 0
+    means = np.where(seen, categories.moments[:, MEAN], columns[ANCHOR])
     categories.moments[:, MEAN] = means
-    return categories._replace(codes=encode_rows(means, columns))
+    # A settled category stays where it is in each column whose scale does.
+    settled = ((categories.facts["hits"] > SETTLED) & ~categories.facts["in_blob"])[:, None] & seen
+    unmoved = settled & (former == columns[: LIMIT + 1]).all(axis=0)
+    return categories._replace(
+        codes=np.where(unmoved, categories.codes, encode_rows(means, columns))
+    )
 
 
 def _fade(network: Network) -> None:
@@ -150,7 +160,12 @@ def _regroup(state: State, categories: Categories, distances: Codes, radii: Floa
         state.identities.note_retirements(facts["cluster"], facts["cluster"][placed], now)
         facts["cluster"][~placed] = NO_CLUSTER
         distances = distances.compress(placed, axis=0)[:, : len(placed)].compress(placed, axis=1)
-    members, then = categories.take(placed), state.network.progress["reviewed_at"][0]
+    members = categories.take(placed)
+    # A text field of ever new values has faded out of the search, and is no part of a shape either.
+    faded_out = state.fields.is_text & (state.network.columns[GAIN] < UNIT / 4)
+    if faded_out.any():
+        members = members._replace(moments=members.moments.compress(~faded_out, axis=2))
+    then = state.network.progress["reviewed_at"][0]
     groups, in_blob = group(members, distances, radii[placed], state.max_clusters, then, now)
     weights = members.facts["weight"]
     ids = state.identities.name_groups(groups, members.facts["cluster"], weights, now)
