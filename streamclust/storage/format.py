@@ -55,6 +55,8 @@ def unpack(content: bytes) -> Snapshot:
     if not content.startswith(_MAGIC) or len(content) < _PREAMBLE.size:
         raise StorageError("it is not a streamclust model or state")
     _, version, checksum = _PREAMBLE.unpack_from(content)
+    if version == 0:
+        raise StorageError("its format version is damaged")
     if version > FORMAT_VERSION:
         raise StorageError(
             f"it is in format {version}, and this streamclust reads up to format "
