@@ -91,10 +91,13 @@ class AdaptiveART:
             state.add_columns(added)
             state.fields.fill_row(record)
         fields = state.fields
-        if _compiled_process()(
+        learnt, upkeep_due, _ = _compiled_process()(
             state.network, fields.row, fields.record_layout, LEARN, self._verdict, _NO_EVIDENCE
-        )[1]:
+        )
+        if upkeep_due:
             keep_up(state)
+            if not learnt:
+                self.learn_one(record)
 
     def predict_one(self, record: Record, tasks: int = 0) -> int:
         fields = self.state.fields
@@ -175,6 +178,7 @@ class AdaptiveART:
                 why |= explain(table, rows, verdicts[rows], evidence, state.known, fields, most)
         if upkeep_due:
             keep_up(state)
+        if upkeep_due and n_done:
             verdicts["cluster"][stop - 1] = self.predict_one(table.record(stop - 1))
         return stop
 

@@ -5,11 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Floats, Indices
+from streamclust.online.arrays import Flags, Floats, Indices
+from streamclust.online.compiled import kernel
 from streamclust.online.fields import Fields
+from streamclust.online.processing import LARGEST
 from streamclust.online.profiles import CENTER, HIGH, LOW, USUAL_SHARE, Profiles, usual_in
 from streamclust.online.reports import Reason, Usual
 from streamclust.online.table import Table
+
+_NO_MORE = -1
 
 
 def explain(
@@ -25,32 +29,65 @@ def explain(
 
     A novel record always has a reason, even if only its combination of values is unusual.
     """
-    values, deviations = evidence[: len(rows), 0], np.nan_to_num(evidence[: len(rows), 1])
     clusters = known.ids.searchsorted(verdicts["known_cluster"])
-    ranges = known.ranges[clusters]
-    outside = (values < ranges[:, LOW]) | (values > ranges[:, HIGH])
-    deviations[np.isnan(ranges[:, CENTER])] = 0
-    for vocabulary in fields.vocabularies.values():
-        # The first column of a text field speaks for all of them.
-        own = list(vocabulary.values())
-        outside[:, own[0]] = (values[:, own] * ranges[:, CENTER, own]).sum(axis=1) < USUAL_SHARE
-        deviations[:, own[0]] = deviations[:, own].max(axis=1)
-        deviations[:, own[1:]] = 0
-
-    unexplained = verdicts["novel"] & ~(outside & (deviations > 0)).any(axis=1)
-    outside[unexplained, deviations[unexplained].argmax(axis=1)] = True
-    deviations *= outside
-    ranked = np.argsort(-deviations, axis=1, kind="stable")[:, :most]
-    n_reasons = (deviations > 0).sum(axis=1).tolist()
+    ranked = np.full((len(rows), most), _NO_MORE)
+    novel = verdicts["novel"].copy()
+    _rank(evidence, known.ranges, clusters, novel, fields.places, fields.is_text, ranked)
+    numbers = np.take_along_axis(evidence[: len(rows), 0], ranked, axis=1)
 
     usual: dict[tuple[int, int], Usual] = {}
     why: dict[int, list[Reason]] = {}
-    for index, (row, cluster) in enumerate(zip(rows.tolist(), clusters.tolist(), strict=True)):
-        why[row] = []
-        for column in ranked[index, : n_reasons[index]].tolist():
+    found = zip(rows.tolist(), clusters.tolist(), ranked.tolist(), numbers.tolist(), strict=True)
+    for row, cluster, columns, values in found:
+        why[row] = reasons = []
+        for column, value in zip(columns, values, strict=True):
+            if column == _NO_MORE:
+                break
             field, text = fields.columns[column]
+            if text is not None:
+                value = table.text_at(row, field)
+            elif abs(value) >= LARGEST:
+                value = table.number_at(row, field)
             if (cluster, column) not in usual:
-                usual[cluster, column] = usual_in(ranges[index], column, fields)
-            value = table.number_at(row, field) if text is None else table.text_at(row, field)
-            why[row].append(Reason(field=field, value=value, usual=usual[cluster, column].copy()))
+                usual[cluster, column] = usual_in(known.ranges[cluster], column, fields)
+            reasons.append({"field": field, "value": value, "usual": usual[cluster, column].copy()})
     return why
+
+
+@kernel
+def _rank(
+    evidence: Floats,
+    ranges: Floats,
+    clusters: Indices,
+    novel: Flags,
+    places: Indices,
+    is_text: Flags,
+    ranked: Indices,
+) -> None:
+    """Fill each row of `ranked` with columns. The first column of a text field speaks for all."""
+    deviations, text_shares = np.empty(len(places)), np.empty(len(places))
+    for row in range(len(ranked)):
+        values, usual = evidence[row, 0], ranges[clusters[row]]
+        for column in range(len(places)):
+            deviations[column] = text_shares[column] = 0.0
+        for column, place in enumerate(places):
+            if evidence[row, 1, column] > deviations[place] and not np.isnan(usual[CENTER, column]):
+                deviations[place] = evidence[row, 1, column]
+            text_shares[place] += values[column] * usual[CENTER, column]
+
+        # Those within the cluster's range are negated, to be taken only for want of any other.
+        for column in range(len(places)):
+            inside = usual[LOW, column] <= values[column] <= usual[HIGH, column]
+            if text_shares[column] >= USUAL_SHARE if is_text[column] else inside:
+                deviations[column] = -deviations[column]
+        for place in range(ranked.shape[1]):
+            furthest = furthest_inside = 0
+            for column in range(len(places)):
+                furthest = column if deviations[column] > deviations[furthest] else furthest
+                if deviations[column] < deviations[furthest_inside]:
+                    furthest_inside = column
+            if deviations[furthest] <= 0:
+                if place == 0 and novel[row] and deviations[furthest_inside] < 0:
+                    ranked[row, 0] = furthest_inside
+                break
+            ranked[row, place], deviations[furthest] = furthest, 0.0

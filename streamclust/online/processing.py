@@ -39,7 +39,7 @@ VERDICT = np.dtype(
 _FRINGE = 0.75
 
 # Values are clipped here so that the fourth power of a deviation stays finite.
-_LARGEST = 1e70
+LARGEST = 1e70
 
 
 @hot_kernel
@@ -57,6 +57,9 @@ def process(
     deviations. Returns how many records were done, whether upkeep is due, and the last cluster.
     """
     n_explained, cluster = 0, NO_CLUSTER
+    if tasks & LEARN and _needs_upkeep(network):
+        # An interrupt came between the last call and its upkeep. There may be no room left.
+        return 0, True, cluster
     for row in range(len(records)):
         verdict = verdicts[row]
         verdict.cluster = verdict.known_cluster = cluster = NO_CLUSTER
@@ -126,7 +129,7 @@ def _load(network: Network, record: Floats, layout: Codes) -> bool:
     for column in range(len(values)):
         value, text_code = values[column], text_codes[column]
         present = abs(value) < np.inf
-        number = max(-_LARGEST, min(value, _LARGEST))
+        number = max(-LARGEST, min(value, LARGEST))
         indicator = 1.0 if value == text_code else 0.0
         value = number if text_code == NUMERIC else indicator
         values[column] = value if present else np.nan

@@ -101,4 +101,4 @@ class State:
             Categories(codes[:, kept], moments[:, :, kept], facts), self.network.columns[:, kept]
         )
         self.fields = Fields(self.fields.columns[index] for index in np.flatnonzero(kept))
-        self.known = Profiles(self.known.ids, self.known.ranges[:, :, kept])
+        self.known = Profiles(self.known.ids, self.known.ranges.compress(kept, axis=2))

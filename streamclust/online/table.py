@@ -88,9 +88,7 @@ def to_table(batch: Batch) -> Table:
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
-        return _from_columns(
-            zip(frame.columns, map(_contents, frame.iter_columns()), strict=True), len(frame)
-        )
+        return _from_columns(zip(frame.columns, frame.iter_columns(), strict=True), len(frame))
     return _from_array(
         np.ma.filled(batch.astype(float), np.nan) if np.ma.isMA(batch) else np.asarray(batch)
     )
@@ -148,6 +146,9 @@ def _from_columns(columns: Iterable[tuple[FieldName, Any]], n_rows: int | None =
         n_rows = len(column) if n_rows is None else n_rows
         if len(column) != n_rows:
             raise ValueError(f"field {field!r} has {len(column)} values, but others have {n_rows}")
+        if not isinstance(column, np.ndarray | list):
+            series = nw.from_native(column, series_only=True, pass_through=True)
+            column = _contents(series) if isinstance(series, nw.Series) else column
         if isinstance(column, np.ndarray) and column.dtype.kind in "biuf" and column.ndim == 1:
             numeric[field] = len(parts)
             parts.append(column)

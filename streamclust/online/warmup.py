@@ -14,4 +14,6 @@ def is_compiled() -> bool:
 
 def compile_kernels() -> None:
     """Compile or load every kernel that a default model will call."""
-    IBFsART().observe_many(np.random.default_rng(0).normal(size=(300, 2)))
+    model = IBFsART()
+    model.learn_many(np.random.default_rng(0).normal(size=(300, 2)))
+    model.explain_one({0: 0.0})
