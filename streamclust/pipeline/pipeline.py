@@ -54,7 +54,7 @@ class Pipeline:
         results = Results.for_batch(batch)
         for start, frame in batch.placed_frames():
             results.features.append(pl.DataFrame(self._features(frame)))
-            seen = self.model.observe_many(_as_arrays(results.features[-1]))
+            seen = self.model.observe_many(_as_columns(results.features[-1]))
             results.record(np.arange(start, start + frame.height), seen)
         return results
 
@@ -126,7 +126,7 @@ class Pipeline:
         results = Results.for_batch(batch, keys)
         for start, frame in batch.placed_frames():
             results.features.append(pl.DataFrame(self._features(frame)))
-            columns = _as_arrays(results.features[-1])
+            columns = {column.name: column.to_numpy() for column in results.features[-1]}
             rows_by_key = defaultdict(list)
             for row, key in enumerate(keys.slice(start, frame.height).to_list()):
                 rows_by_key[key].append(row)
@@ -157,9 +157,9 @@ class Pipeline:
         return batch, keys
 
 
-def _as_arrays(features: pl.DataFrame) -> dict[str, NDArray[Any]]:
+def _as_columns(features: pl.DataFrame) -> dict[str, NDArray[Any] | pl.Series]:
     """The form of batch that costs the clusterer least to take in."""
-    return {column.name: column.to_numpy() for column in features}
+    return {c.name: c if c.dtype == pl.String else c.to_numpy() for c in features}
 
 
 def _blank_rows(features: list[pl.Series], height: int) -> NDArray[np.bool_]:

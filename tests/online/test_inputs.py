@@ -1,5 +1,6 @@
 import datetime
 from decimal import Decimal
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -190,3 +191,14 @@ def test_a_refused_batch_is_named_and_changes_nothing(batch, error, message):
 def test_a_wrong_setting_is_named_with_what_is_allowed(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_learning_goes_on_soundly_after_an_interrupt(monkeypatch):
+    records = blobs(1000, corners(2, 2))[0]
+    model = learnt(records[:31])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("streamclust.online.adaptive.keep_up", Mock(side_effect=KeyboardInterrupt))
+        model.learn_many(records[31:])
+    model.learn_one(dict(enumerate(records[model.n_records])))
+    model.learn_many(records[model.n_records :])
+    assert state_of(model) == state_of(learnt(records))
