@@ -18,8 +18,7 @@ LINGER = 0.1  # seconds from a batch's first message to its last, at least
 COMMIT_INTERVAL = 0.2  # seconds between batches that are not full, as each commit has a fixed cost
 MAX_READ_MESSAGES = 50_000
 MAX_READ_BYTES = 16 << 20
-_IDLE_WAIT = 0.25  # seconds between looks at the group and the stop signal
-_FETCH_WAIT = 0.5
+_IDLE_WAIT = 0.5  # seconds between looks at the group and the stop signal
 _PROBE_INTERVAL = 2.0
 _TRICKLE_BYTES = 32 << 10
 _TRICKLE_PAUSE = 0.02
@@ -46,7 +45,7 @@ class Session:
         self._probed_at = self._read_at = 0.0
         topics = store.topics
         self._reader = resources.enter_context(
-            closing(store.client.reader(topics.input, wait=_FETCH_WAIT))
+            closing(store.client.reader(topics.input, wait=_IDLE_WAIT))
         )
         self._peers: KeyCheck | SharedIds | None = None
         if topics.shared:

@@ -132,6 +132,6 @@ def open_client(connection: Connection, group: str) -> Client:
         from streamclust_connectors.kafka.librdkafka import Librdkafka
     except ModuleNotFoundError:
         raise BrokerError(
-            "the client librdkafka is not installed: pip install 'streamclust[librdkafka]'"
+            "the client librdkafka is not installed: pip install confluent-kafka"
         ) from None
     return Librdkafka(connection, group)
