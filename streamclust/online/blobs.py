@@ -28,10 +28,16 @@ _SLACK, _LEAST_KURTOSIS = 0.15, 1.7
 _KURTOSIS_BIAS = 0.4
 
 # What was a blob stays one on looser terms: a little, or more if it is judged as it moves.
-_LENIENCE, _DRIFTING_LENIENCE = 1.4, 2.5
+_LENIENCE, _DRIFTING_LENIENCE = 1.25, 2.5
 
 # A category this many deviations beyond a blob's usual radius is a pattern of its own.
 _OUTLYING = 3.5
+
+# A blob is trusted to be one once it has passed on this many records.
+_CONVINCING = 400
+
+# It is drifting if its recent records lie this many deviations from all of them in some field.
+_DRIFT = 0.2
 
 # A group that was no blob on this many records is not merged into one later: its ids are in use.
 _AMPLE = 1000
@@ -53,9 +59,9 @@ def blob_among(
     facts = categories.facts[members]
     heaviest = facts[weights.argmax()]
     inside = weights[facts["cluster"] == heaviest["cluster"]].sum() / total
-    was_one = heaviest["in_blob"] and inside > 0.9
     began = facts["first_hit"].min()
     weight_then = total * (then - began) / (now - began + 1)
+    was_one = heaviest["in_blob"] and inside > 0.9 and weight_then >= _CONVINCING
     ample = _AMPLE + 2 * _LEAST_RECORDS_A_FIELD * categories.moments.shape[2]
     if not was_one and (leak >= ISOLATED or (inside <= 0.9 and weight_then > ample)):
         return None
@@ -71,8 +77,17 @@ def blob_among(
         # A blob that drifts leaves a trail, so it is judged by where it is now. Weights that
         # fade exponentially are worth twice their sum as a sample.
         recent = 2 * core * in_python(faded)(facts["recent"], now - facts["last_hit"])
-        normal = recent.sum() > 100 and judge(recent, _DRIFTING_LENIENCE)[0]
+        drifting = recent.sum() > 100 and _has_moved(categories.moments[members], weights, recent)
+        normal = drifting and judge(recent, _DRIFTING_LENIENCE)[0]
     return core if normal else None
+
+
+def _has_moved(moments: Floats, weights: Floats, recent: Floats) -> bool:
+    shares, recent_shares = (w[:, None] / w.sum() for w in (weights, recent))
+    offsets = moments[:, MEAN] - moments[0, MEAN]
+    offsets -= (shares * offsets).sum(axis=0)
+    variances = (shares * (offsets * offsets + moments[:, VARIANCE])).sum(axis=0)
+    return bool((abs((recent_shares * offsets).sum(axis=0)) > _DRIFT * np.sqrt(variances)).any())
 
 
 @kernel
@@ -118,7 +133,9 @@ def _shape(
             squares[place] += int(1000 * min(offset * offset / second, 1e6))
 
         skewness, kurtosis = third / (second * math.sqrt(second)), fourth / (second * second)
-        slack = max(_SLACK + 2.5 * math.sqrt(24 / n_seen), min(lenience, 1.4) * _KURTOSIS_BIAS)
+        slack = max(
+            _SLACK + 2.5 * math.sqrt(24 / n_seen), min(lenience, _LENIENCE) * _KURTOSIS_BIAS
+        )
         normal &= kurtosis > max(3 - slack, _LEAST_KURTOSIS)
         # A trail is a long tail, so a drifting blob need only have one peak.
         if lenience < _DRIFTING_LENIENCE:
