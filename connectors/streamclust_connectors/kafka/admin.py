@@ -13,6 +13,8 @@ from kafka.errors import (
     CoordinatorNotAvailableError,
     InvalidPartitionsError,
     KafkaError,
+    KafkaTimeoutError,
+    RequestTimedOutError,
     TopicAlreadyExistsError,
     UnknownTopicOrPartitionError,
     for_code,
@@ -147,5 +149,8 @@ class _Complaints(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno == logging.WARNING:
-            errors = (item for item in record.args or () if isinstance(item, Exception))
-            self.cause = next(errors, self.cause)
+            for item in record.args or ():
+                # The last attempt is often just cut short, which must not hide the cause.
+                cut_short = isinstance(item, KafkaTimeoutError | RequestTimedOutError)
+                if isinstance(item, Exception) and not (cut_short and self.cause):
+                    self.cause = item

@@ -62,7 +62,7 @@ def test_each_way_of_connecting_carries_messages(broker, connect, certificates, 
 def test_neither_client_trusts_or_gets_in_without_proof(
     connect, topic, monkeypatch, listener, settings, cause
 ):
-    monkeypatch.setattr(kafka_python, "CONNECT_TIMEOUT_MS", 1500)
+    monkeypatch.setattr(kafka_python, "CONNECT_TIMEOUT_MS", 2500)
     with pytest.raises(BrokerError, match=f"cannot connect to Kafka at .*{cause}") as refusal:
         Admin(connect(listener, **settings))
     assert "a-wrong-password" not in str(refusal.value)
