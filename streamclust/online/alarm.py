@@ -69,15 +69,17 @@ def novelty_of(network: Network, category: int) -> float:
 def follows_on(network: Network) -> bool:
     """Whether the record is only a typical step from the latest ordinary one, as in a drift."""
     columns = network.columns
-    square_total = 0
+    square_total = n_compared = 0
     for column in range(columns.shape[1]):
         stride = (
             abs(columns[VALUE, column] - columns[LATEST, column]) * columns[VALUE_WEIGHT, column]
         )
         if stride > 0:
+            n_compared += 1
             stride = min(stride, FURTHEST_DEVIATION)
             square_total += int(stride * stride * SQUARES_PER_UNIT)
-    return bool(np.sqrt(square_total / SQUARES_PER_UNIT) < network.progress[0].typical_values)
+    length = np.sqrt(square_total / SQUARES_PER_UNIT)
+    return bool(n_compared and length < network.progress[0].typical_values)
 
 
 @step

@@ -54,7 +54,7 @@ def calibrate(
     known = weights * categories.established
     codes, moments, columns = categories.codes, categories.moments, network.columns
     typical_by_column, squares, radii = _weigh_columns(
-        codes, moments, known, closest, bounds, is_text, columns
+        codes, moments, weights.copy(), categories.established, closest, bounds, is_text, columns
     )
     # Sums across columns are exact, or of whole numbers, so the columns' order cannot matter.
     typical_codes = max(math.fsum(typical_by_column), UNIT / 64)
@@ -79,13 +79,14 @@ def _weigh_columns(
     codes: Codes,
     moments: Floats,
     weights: Floats,
+    established: Flags,
     closest: Indices,
     bounds: Floats,
     is_text: Flags,
     columns: Floats,
 ) -> tuple[Floats, Floats, Floats]:
     """Returns the typical gap between codes in each column, and for each category its typical
-    squared deviation and its radius. Only those with weight set the typical.
+    squared deviation and its radius. Only the established set what is typical.
     """
     count, n_columns = codes.shape
     typical, local = np.zeros(n_columns), np.zeros(count)
@@ -112,7 +113,7 @@ def _weigh_columns(
             code_gap = np.sqrt(width * width + code_gap * code_gap * inexperience)
             radii[category] += int(code_gap)
 
-            if weight == 0:
+            if not established[category]:
                 local[category] = 0.0
                 continue
             total += weight

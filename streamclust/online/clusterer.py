@@ -199,6 +199,13 @@ class IBFsART(base.Clusterer):
         verdicts, _ = self._engine.run(to_table(batch), tasks)
         return column_for(batch, name, verdicts[name].copy())
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self) and name in self._get_params():
+            raise AttributeError(
+                f"{name} is fixed once a model is made: use clone({{{name!r}: …}})"
+            )
+        super().__setattr__(name, value)
+
     def __getstate__(self) -> Snapshot:
         return self.snapshot()
 

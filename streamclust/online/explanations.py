@@ -27,7 +27,8 @@ def explain(
 ) -> dict[int, list[Reason]]:
     """For some rows of a table, up to `most` reasons, by falling deviation from the category.
 
-    A novel record always has a reason, even if only its combination of values is unusual.
+    A novel record has a reason even if only its combination of values is unusual, unless no
+    established cluster has had any of its fields.
     """
     clusters = known.ids.searchsorted(verdicts["known_cluster"])
     ranked = np.full((len(rows), most), _NO_MORE)

@@ -7,7 +7,7 @@ only to patterns that stand apart, so that the rest is never cut finer for it.
 import numpy as np
 
 from streamclust.online.arrays import Codes, Flags, Floats, Indices
-from streamclust.online.blobs import STILL_ISOLATED, blob_among
+from streamclust.online.blobs import ISOLATED, STILL_ISOLATED, blob_among
 from streamclust.online.network import Categories, maturity
 from streamclust.online.tree import LONE, grow_tree, link_neighbours
 
@@ -32,15 +32,18 @@ def group(
     order, joins = grow_tree(distances, weights, links, clusters, loyalty)
 
     groups, in_blob = np.zeros(len(order), np.int64), np.zeros(len(order), bool)
+    n_in_blobs = [0, *categories.facts["in_blob"][order].cumsum().tolist()]
     open_runs, n_groups = {(0, len(order))}, 1
     for depth, (start, middle, stop, lighter, bridge, leak) in enumerate(joins[::-1].tolist()):
         if (start, stop) not in open_runs or lighter < LONE:
             continue
-        members, blob = order[start:stop], None
+        blob = None
         apart = bridge * min(middle - start, stop - middle) < _FEW_LINKS
-        if leak < STILL_ISOLATED and not apart:
-            blob = blob_among(categories, members, middle - start, leak, then, now)
+        was_in_blob = n_in_blobs[stop] > n_in_blobs[start]
+        if leak < (STILL_ISOLATED if was_in_blob else ISOLATED) and not apart:
+            blob = blob_among(categories, order[start:stop], middle - start, leak, then, now)
         if blob is not None:
+            members = order[start:stop]
             in_blob[members[blob]] = True
             leaving = members[~blob & (weights[members] >= LONE)]
         elif apart or depth + 1 < max_clusters:

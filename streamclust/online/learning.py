@@ -11,7 +11,7 @@ import numpy as np
 from streamclust.online.alarm import note_score
 from streamclust.online.coding import encode
 from streamclust.online.compiled import step
-from streamclust.online.matching import NOBODY, nearest
+from streamclust.online.matching import NOBODY, any_kin, is_foreign, nearest
 from streamclust.online.network import (
     BARRED,
     BORROWED,
@@ -73,15 +73,20 @@ def learn(network: Network, known: int, distance: int, verdict: Any) -> bool:
     if verdict.novel:
         winner = _resonate_on_probation(network, distance)
     else:
-        winner = known if distance <= progress.radius else NOBODY
+        resonates = known != NOBODY and distance <= progress.radius
+        winner = known if resonates and not is_foreign(network, known) else NOBODY
     if winner == NOBODY:
         winner = _give_birth(network, known, verdict.novel)
     _absorb(network, winner)
 
     category = network.categories[winner]
     if verdict.novel:
+        if category.hits <= SUPPORT:
+            # Time spent as a stray does not count, or an old spike would vouch for a new fault.
+            category.release_at = progress.probation_clock + progress.probation
         span = progress.n_records - category.first_hit
         often = category.hits > min(_SURGE * progress.novel_rate, 0.5) * span
+        often |= category.recent > min(_SURGE * progress.novel_rate, 0.5) * RECENT_SPAN
         category.surging |= category.hits >= SUPPORT and often
         _ask_for_review_if_due(progress, category)
     return bool(category.hits >= category.publish_at and _publish(network, winner))
@@ -90,6 +95,8 @@ def learn(network: Network, known: int, distance: int, verdict: Any) -> bool:
 @step
 def _resonate_on_probation(network: Network, known_distance: int) -> int:
     candidate, distance = nearest(network, PROBATION_BAR)
+    if candidate != NOBODY and is_foreign(network, candidate):
+        return any_kin(network, True) if known_distance == BARRED else NOBODY
     if candidate == NOBODY or distance > known_distance:
         return NOBODY
     # A new pattern first gathers in one category, to show that it is no stray.
@@ -102,7 +109,7 @@ def _resonate_on_probation(network: Network, known_distance: int) -> int:
 @step
 def _give_birth(network: Network, known: int, on_probation: bool) -> int:
     progress = network.progress[0]
-    parent = nearest(network, LABELLED_BAR)[0] if on_probation else known
+    parent, distance = nearest(network, LABELLED_BAR) if on_probation else (known, 0)
     newborn = int(progress.n_categories)
     progress.n_categories += 1
     category = network.categories[newborn]
@@ -111,7 +118,8 @@ def _give_birth(network: Network, known: int, on_probation: bool) -> int:
         inherited = network.categories[parent]
         category.remoteness = inherited.remoteness
         category.surging = on_probation and inherited.surging
-        if inherited.in_new_cluster or not on_probation:
+        beside = distance < _GATHERING_REACH * progress.typical_codes
+        if not on_probation or (inherited.in_new_cluster and beside):
             category.cluster = inherited.cluster
             category.in_new_cluster, category.in_blob = inherited.in_new_cluster, inherited.in_blob
         # In the fields that the record lacks, it stands and is judged where its parent does.

@@ -8,7 +8,17 @@ import numpy as np
 
 from streamclust.online.arrays import Codes
 from streamclust.online.compiled import kernel, step
-from streamclust.online.network import BARRED, INDEX, MISSING, OVERLAP, RANK, SIZE, Network
+from streamclust.online.network import (
+    BARRED,
+    COUNT,
+    INDEX,
+    MISSING,
+    OVERLAP,
+    RANK,
+    SIZE,
+    VALUE,
+    Network,
+)
 from streamclust.online.search import INPUT, search, whole_blocks
 
 NOBODY = -1
@@ -61,6 +71,26 @@ def nearest(network: Network, bar: int) -> tuple[int, int]:
         best = min(best, np.int32(ranks[category] | bars[category]))
     bits = _index_bits(network)
     return (NOBODY if best == BARRED else int(best & ((1 << bits) - 1))), int(best >> bits)
+
+
+@step
+def is_foreign(network: Network, category: int) -> bool:
+    """Whether the record has none of the fields that the category has had."""
+    values, count = network.columns[VALUE], network.moments[category, COUNT]
+    for column in range(len(values)):
+        if count[column] > 0 and not np.isnan(values[column]):
+            return False
+    return True
+
+
+@step
+def any_kin(network: Network, on_probation: bool) -> int:
+    """Some category, on probation or established, that shares a field with the record."""
+    for category in range(network.progress[0].n_categories):
+        alike = (network.categories[category].release_at > 0) == on_probation
+        if alike and not is_foreign(network, category):
+            return category
+    return NOBODY
 
 
 @kernel

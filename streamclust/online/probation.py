@@ -6,16 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamclust.online.arrays import Flags, Floats
+from streamclust.online.learning import RECENT_SPAN
 from streamclust.online.network import COUNT, MEAN, Categories
 
 # A pattern is only rare, and not new, if at its present rate fewer than this many of its
 # records should have come before its first one did.
 _MISSED_BY_CHANCE = 8
 
+_LULL = 40
 _LEAST_TO_JUDGE_STRAYS = 16
 
 
-def release(categories: Categories, clock: float) -> Flags:
+def release(categories: Categories, clock: float, now: int) -> Flags:
     """Establish the patterns that have served their time. Returns the strays that have, too."""
     facts = categories.facts
     waiting = np.flatnonzero(~categories.established)
@@ -29,7 +31,7 @@ def release(categories: Categories, clock: float) -> Flags:
     )
     served = np.bincount(pattern, theirs["release_at"] <= clock) > 0
     recurs = np.bincount(pattern, theirs["hits"]) > 1
-    released = waiting[(recurs & (served | _merely_rare(theirs, pattern)))[pattern]]
+    released = waiting[(recurs & (served | _merely_rare(theirs, pattern, now)))[pattern]]
     facts["release_at"][released], facts["surging"][released] = 0, False
     expired[waiting] = (served & ~recurs)[pattern]
     return expired
@@ -45,11 +47,15 @@ def detain_wild(categories: Categories, bounds: Floats, release_at: float) -> No
         categories.facts["release_at"][wild] = release_at
 
 
-def _merely_rare(facts: NDArray[Any], pattern: NDArray[np.intp]) -> Flags:
+def _merely_rare(facts: NDArray[Any], pattern: NDArray[np.intp], now: int) -> Flags:
     hits = np.bincount(pattern, facts["hits"])
     first_hit, last_hit = np.full(len(hits), 2**62), np.zeros(len(hits), np.int64)
     np.minimum.at(first_hit, pattern, facts["first_hit"])
     np.maximum.at(last_hit, pattern, facts["last_hit"])
-    missed = (hits - 1) / (last_hit - first_hit + 1) * first_hit
-    rare: Flags = (missed < _MISSED_BY_CHANCE) & (np.bincount(pattern, facts["surging"]) == 0)
+    rate = (hits - 1) / (last_hit - first_hit + 1)
+    surging = np.bincount(pattern, facts["surging"]) > 0
+    # An old stray and a fault now would also average out to a low rate, so wait for a lull.
+    idle = now - last_hit
+    lull = (idle > _LULL) & ~(surging & (idle < RECENT_SPAN)).any()
+    rare: Flags = (rate * first_hit < _MISSED_BY_CHANCE) & lull & ~surging
     return rare

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.alarm import follows_on, novelty_of
+from streamclust.online.alarm import FURTHEST_DEVIATION, follows_on, novelty_of
 from streamclust.online.arrays import Codes, Floats
 from streamclust.online.coding import encode
 from streamclust.online.compiled import hot_kernel, step
 from streamclust.online.learning import learn
-from streamclust.online.matching import NOBODY, nearest, rank_categories
+from streamclust.online.matching import NOBODY, any_kin, is_foreign, nearest, rank_categories
 from streamclust.online.network import (
+    BARRED,
     COUNT,
     ESTABLISHED_BAR,
     LABELLED_BAR,
@@ -76,6 +77,9 @@ def process(
             if known != NOBODY:
                 verdict.known_cluster = network.categories[known].cluster
                 verdict.novelty = novelty_of(network, known)
+                if is_foreign(network, known) and any_kin(network, False) == NOBODY:
+                    # A record of a new type is at no distance from a category, yet belongs to none.
+                    verdict.novelty, distance = FURTHEST_DEVIATION, BARRED
                 verdict.novel = _is_novel(network, verdict.novelty, distance)
                 if tasks & EXPLAIN_ALL or (tasks & EXPLAIN_NOVEL and verdict.novel):
                     _note_evidence(network, known, evidence[n_explained])

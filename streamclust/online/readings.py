@@ -22,7 +22,9 @@ def read(field: FieldName, value: object) -> float | str | None:
     """
     if isinstance(value, str):
         return _read_text(value.strip())
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta | np.datetime64):
+    if isinstance(
+        value, datetime.date | datetime.time | datetime.timedelta | np.datetime64 | np.timedelta64
+    ):
         return None
     if isinstance(value, Real | Decimal | np.bool_):
         # By way of Decimal, an integer too large for a float is infinite and not an error.

@@ -38,6 +38,9 @@ RESOLUTION = 1e-13
 # A value is wild if it lies this many times further out than the few next furthest.
 _WILD_FACTOR, _WILD_COMPANY = 10.0, 6
 
+# Values beyond a gap of this ratio are wild as well.
+_GULF = 20.0
+
 # A late field has no say until it has been seen this often.
 _LEAST_READINGS = 16
 
@@ -55,7 +58,13 @@ def tame_bounds(categories: Categories) -> Floats:
     distances = np.where(seen, abs(means - middle[:, None]), 0.0)
     distances.sort()
     n_apart = (distances > RESOLUTION * abs(middle[:, None])).sum(axis=1)
-    reach = _WILD_FACTOR * distances[rows, -1 - np.minimum(n_apart // 2, _WILD_COMPANY)]
+    edge = distances[rows, -1 - np.minimum(n_apart // 2, _WILD_COMPANY)]
+    # An error code recurs, and so has company; but a gulf lies between it and most categories.
+    outer_half = np.arange(1, distances.shape[1]) >= distances.shape[1] - n_apart[:, None] // 2
+    gulfs = outer_half & (distances[:, 1:] > _GULF * distances[:, :-1])
+    gulfs &= n_apart[:, None] >= 4 * _WILD_COMPANY
+    shore = np.where(gulfs, distances[:, :-1], np.inf).min(axis=1, initial=np.inf)
+    reach = np.minimum(_WILD_FACTOR * edge, 2 * shore)
     return np.array([middle - reach, middle + reach])
 
 

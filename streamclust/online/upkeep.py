@@ -14,12 +14,14 @@ from streamclust.online.learning import SETTLED, SUPPORT
 from streamclust.online.matching import NOBODY, distances_between
 from streamclust.online.network import (
     ANCHOR,
+    BORROWED,
     COUNT,
     GAIN,
     LIMIT,
     MEAN,
     NO_CLUSTER,
     ROUGHNESS,
+    STEEPNESS,
     UNIT,
     USES,
     Categories,
@@ -114,6 +116,7 @@ def rescale(state: State, categories: Categories, bounds: Floats) -> Categories:
     known = categories.take(categories.established)
     former = columns[: LIMIT + 1].copy()
     fit_scales(known, bounds, columns, fields.places, fields.is_text, state.n_records)
+    _estrange(categories, columns)
     # Where a category knows nothing of a field, it stands at that field's anchor.
     seen = categories.moments[:, COUNT] != 0
     means = np.where(seen, categories.moments[:, MEAN], columns[ANCHOR])
@@ -124,6 +127,19 @@ def rescale(state: State, categories: Categories, bounds: Floats) -> Categories:
     return categories._replace(
         codes=np.where(unmoved, categories.codes, encode_rows(means, columns))
     )
+
+
+def _estrange(categories: Categories, columns: Floats) -> None:
+    """Put each category far away in the fields of record types that share no field with it."""
+    had = categories.moments[:, COUNT] > 0
+    if had.all(axis=0).any():
+        return
+    kin = had.astype(np.float32) @ had.T.astype(np.float32)
+    rows, foreign = np.nonzero((kin @ had.astype(np.float32) == 0) & (columns[GAIN] > 0))
+    categories.moments[rows, MEAN, foreign] = (
+        columns[ANCHOR, foreign] + 100 / columns[STEEPNESS, foreign]
+    )
+    categories.moments[rows, COUNT, foreign] = BORROWED
 
 
 def _fade(network: Network) -> None:
@@ -141,7 +157,7 @@ def _without_the_faded(state: State) -> Categories:
     """The categories, once those on probation are judged, less strays and the long unused."""
     categories = in_use(state.network)
     facts = categories.facts
-    expired = release(categories, state.network.progress["probation_clock"][0])
+    expired = release(categories, state.network.progress["probation_clock"][0], state.n_records)
     staying = ~expired & (facts["weight"] >= _LEAST_WEIGHT)
     if not (categories.established & staying).any():
         # Novelty must be measured from something.
