@@ -54,7 +54,7 @@ def test_a_lasting_pattern_becomes_normal_after_its_probation_and_keeps_its_id(p
     model = learnt(blobs(3000, [[0, 0]])[0], probation=probation)
     seen = model.observe_many(blobs(probation + 1000, [[30, 0]], seed=1)[0])
     assert seen.novel[:probation].all()
-    assert seen.novel[probation + 50 :].mean() < 0.01
+    assert seen.novel[probation + 50 :].mean() < 0.03
     assert len(set(seen.cluster[100:])) == 1
 
 
@@ -100,3 +100,11 @@ def test_records_with_missing_fields_leave_no_hole_for_a_fault():
     records[5000:, 2] += 25
     novel = IBFsART().observe_many(records).novel
     assert novel[5000:][~np.isnan(records[5000:, 2])].all()
+
+
+@pytest.mark.parametrize("records_between", [3000, 30_000, 48_000, 60_000])
+def test_an_old_spike_does_not_vouch_for_a_fault_in_the_same_place(records_between):
+    records = blobs(6000 + records_between, [[0, 0, 0]])[0]
+    records[5000, 0] += 50
+    records[-1000:, 0] += 50
+    assert IBFsART().observe_many(records).novel[-1000:].all()

@@ -114,11 +114,13 @@ def test_an_abrupt_change_gets_new_clusters_and_a_returning_regime_its_old_ones(
 def test_stale_categories_make_room_and_their_clusters_retire():
     random = np.random.default_rng(0)
     model = learnt(random.random((5000, 2)))
-    old_ids = set(model.centers)
+    model.learn_many(random.normal(-30, 0.01, (10, 2)))
+    old_ids, visitor = set(model.centers), model.predict_one({0: -30, 1: -30})
     model.learn_many(5 + random.random((1_500_000, 2)))
     assert sum(center[0] > 4 for center in model.centers.values()) > 0.8 * model.n_clusters
     assert len(old_ids & set(model.centers)) < len(old_ids) / 4
     assert model.event_counts["retirement"] > 0
+    assert visitor not in model.centers
 
 
 @pytest.mark.parametrize("background", ["blobs", "uniform"])
@@ -135,3 +137,10 @@ def test_a_rare_distinct_pattern_is_not_merged_away_and_becomes_normal(backgroun
     assert not set(clusters[rare]) & set(clusters[~rare])
     assert (clusters[rare] == commonest(clusters[rare])).mean() > 0.9
     assert seen.novel[rare][100:].mean() < 0.25
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_distinct_new_patterns_get_distinct_ids(seed):
+    model = learnt(blobs(100_000, [[0, 0, 0]], seed)[0])
+    faults = [blobs(300, [center + 100], seed)[0] for center in corners(6, 3, side=150)]
+    assert len({commonest(model.learn_predict_many(fault)) for fault in faults}) == 6

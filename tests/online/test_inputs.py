@@ -202,3 +202,20 @@ def test_learning_goes_on_soundly_after_an_interrupt(monkeypatch):
     model.learn_one(dict(enumerate(records[model.n_records])))
     model.learn_many(records[model.n_records :])
     assert state_of(model) == state_of(learnt(records))
+
+
+def test_record_types_that_share_no_field_share_no_cluster():
+    noise = np.random.default_rng(0).normal(size=(4000, 2)).tolist()
+    climate = [{"temperature": a, "humidity": b} for a, b in noise]
+    flows = [{"bytes": a, "packets": b} for a, b in noise]
+    mixed = learnt([record for pair in zip(climate, flows, strict=True) for record in pair])
+    switched = learnt(climate)
+    assert switched.observe_many(flows).novel[:1000].all()
+    for model in (mixed, switched):
+        assert not set(model.predict_many(climate)) & set(model.predict_many(flows))
+        assert {len(center) for center in model.centers.values()} == {2}
+
+
+def test_a_setting_cannot_be_changed_behind_the_models_back():
+    with pytest.raises(AttributeError, match="max_clusters is fixed"):
+        IBFsART().max_clusters = 3

@@ -106,3 +106,14 @@ def test_a_generic_cpu_gives_the_same_bits(tmp_path, pytestconfig):
         [sys.executable, "-c", program], env=os.environ | generic, cwd=pytestconfig.rootpath
     )
     assert int(printed) == fingerprint()
+
+
+@pytest.mark.parametrize("share", [0.001, 0.02])
+@pytest.mark.parametrize("error_code", [-9999, 65535, 1e300])
+def test_a_recurring_error_code_does_not_blind_its_field(error_code, share):
+    records, labels = blobs(60_000, [[20, 0, 0], [40, 0, 0]])
+    spoilt = records.copy()
+    spoilt[np.random.default_rng(1).random(len(records)) < share, 0] = error_code
+    model = learnt(spoilt)
+    assert purity(labels, model.predict_many(records)) == 1
+    assert model.explain_one({0: 150, 1: 0, 2: 0})["novel"]
