@@ -49,11 +49,14 @@ class Bench:
         producer.flush()
 
     def latency(self):
-        """From produce to a result that a `read_committed` reader sees, at half the top rate."""
+        """From produce to a result that a `read_committed` reader sees, at half the top rate.
+
+        The first 8 seconds of 20 are left out, as the worker and the broker have just started.
+        """
         for name in STREAMS:
             records = backlog_of(name)[:200_000]
             rate = ours(self.broker, self.folder, records, self.client).rate / 2
-            sent, seen, seconds = [], [], 15
+            sent, seen, seconds = [], [], 20
             with fresh_topic(self.broker) as topic, self.start(topic) as worker:
                 worker.wait_until_ready()
                 arguments = (topic, records, rate, seconds, 1, sent)
@@ -64,7 +67,7 @@ class Bench:
                         found = sum(not m.error() for m in consumer.consume(50_000, 0.01))
                         seen += [time.perf_counter()] * found
                 feeder.join()
-            p50, p99 = np.percentile(np.subtract(seen, sent), [50, 99]) * 1000
+            p50, p99 = np.percentile(np.subtract(seen, sent)[int(rate * 8) :], [50, 99]) * 1000
             print(f"{name}: at {rate:,.0f} records a second, p50 {p50:.0f} ms, p99 {p99:.0f} ms")
 
     def idle(self):

@@ -14,7 +14,7 @@ from streamclust.service.store import StateStore
 from streamclust_connectors.kafka.interface import BrokerError
 from streamclust_connectors.kafka.membership import Membership
 
-LINGER = 0.1  # seconds from a batch's first message to its last, at least
+BACKLOG_READ = 0.1  # seconds for which a batch grows while messages pour in
 COMMIT_INTERVAL = 0.2  # seconds between batches that are not full, as each commit has a fixed cost
 MAX_READ_MESSAGES = 50_000
 MAX_READ_BYTES = 16 << 20
@@ -112,10 +112,10 @@ class Session:
 
     def _read(self) -> None:
         if not self._partitions:
-            time.sleep(LINGER)
+            time.sleep(0.1)
             return
         count = size = 0
-        timeout, deadline = _IDLE_WAIT, None
+        timeout, deadline, due = _IDLE_WAIT, None, self._read_at + COMMIT_INTERVAL
         while timeout > 0 and count < MAX_READ_MESSAGES and size < MAX_READ_BYTES:
             polled = self._reader.poll(timeout, 5000)
             if not polled:
@@ -126,8 +126,10 @@ class Session:
                 count += len(messages.values)
                 size += sum(map(len, filter(None, messages.values)))
             if size - before < _TRICKLE_BYTES:
+                if time.monotonic() >= due:
+                    break
                 time.sleep(_TRICKLE_PAUSE)  # a fetch for every few messages would cost the most
-            deadline = deadline or max(time.monotonic() + LINGER, self._read_at + COMMIT_INTERVAL)
+            deadline = deadline or max(time.monotonic() + BACKLOG_READ, due)
             timeout = deadline - time.monotonic()
         if count:
             self._read_at = time.monotonic()
