@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streamclust.online.arrays import Codes, Floats
+from streamclust.online.arrays import Floats
 
 # Features are rounded to multiples of 1 / ONE, which makes every sum exact.
 ONE = 1 << 20
@@ -29,14 +29,17 @@ _CROSS: dict[str, Callable[[Floats, Floats], Floats]] = {
 BASES = (*_SELF, *_CROSS)
 
 
-def expand(inputs: Floats, basis: str | None, exponent: float) -> Codes:
-    """Records in [0, 1] with their basis features appended, in multiples of 1 / ONE."""
-    n_fields = inputs.shape[1]
-    features = np.empty((len(inputs), n_fields if basis is None else 2 * n_fields), np.int32)
-    features[:, :n_fields] = np.rint(inputs * ONE)
+def interactions(inputs: Floats, basis: str | None, exponent: float) -> Floats:
+    """The basis features of records in [0, 1]: one for each field, or none without a basis."""
+    if basis is None:
+        return np.empty((len(inputs), 0))
     if basis in _SELF:
-        features[:, n_fields:] = np.rint(_SELF[basis](inputs, exponent) * ONE)
-    elif basis is not None:
-        powers = inputs**exponent
-        features[:, n_fields:] = np.rint(_CROSS[basis](powers, np.roll(powers, -1, axis=1)) * ONE)
-    return features
+        return _SELF[basis](inputs, exponent)
+    powers = inputs**exponent
+    return _CROSS[basis](powers, np.roll(powers, -1, axis=1))
+
+
+def expand(inputs: Floats, basis: str | None, exponent: float) -> Floats:
+    """What Fuzzy ART is given: the fields and their basis features, rounded to the grid."""
+    rounded: Floats = np.rint(np.hstack([inputs, interactions(inputs, basis, exponent)]) * ONE)
+    return rounded / ONE

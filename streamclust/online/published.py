@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamclust.online.arrays import Codes, Floats, Indices
-from streamclust.online.basis import ONE, expand
+from streamclust.online.basis import ONE, interactions
 from streamclust.online.processing import EXPLAIN_ALL, EXPLAIN_NOVEL, JUDGE, LEARN, VERDICT
 from streamclust.online.readings import read
 from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Reason
@@ -149,12 +149,14 @@ class PublishedART:
         if not self.fields:
             mismatches[:] = 0.0
             return labels
-        features, start = expand(inputs, self._basis, self._exponent), 0
+        inputs = np.require(inputs, requirements="CW")
+        added, start = interactions(inputs, self._basis, self._exponent), 0
         while True:
             n_done, self.n_clusters = resonate(
                 self._boxes,
                 self.n_clusters,
-                features[start:],
+                inputs[start:],
+                added[start:],
                 self._least_overlap if learning else 0,
                 self._choice,
                 self._learning_rate if learning else 0.0,

@@ -27,7 +27,8 @@ class Boxes(NamedTuple):
 def resonate(
     boxes: Boxes,
     count: int,
-    features: Codes,
+    inputs: Floats,
+    interactions: Floats,
     least_overlap: int,
     choice: float,
     learning_rate: float,
@@ -40,15 +41,13 @@ def resonate(
     room. `mismatches`, unless empty, takes one minus each record's best match beforehand.
     Returns how many records were done, and how many categories there now are.
     """
-    coded, n_features = boxes.probe[INPUT], features.shape[1]
-    for row in range(len(features)):
+    coded = boxes.probe[INPUT]
+    n_fields, n_features = inputs.shape[1], len(coded) // 2
+    for row in range(len(inputs)):
         if learning_rate > 0 and count == len(boxes.hits):
             return row, count
-        for feature in range(n_features):
-            coded[feature] = features[row, feature]
-        complement = coded[n_features:]
-        for feature in range(n_features):
-            complement[feature] = ONE - features[row, feature]
+        _complement_code(inputs[row], coded, coded[n_features:])
+        _complement_code(interactions[row], coded[n_fields:], coded[n_features + n_fields :])
         overlap = boxes.lanes[OVERLAP, : whole_blocks(count)]
         search(boxes.weights, boxes.probe, overlap)
         if len(mismatches):
@@ -63,7 +62,14 @@ def resonate(
             elif overlap[winner] < boxes.lanes[SIZE, winner]:
                 _learn(boxes, winner, learning_rate)
             boxes.hits[winner] += 1
-    return len(features), count
+    return len(inputs), count
+
+
+@step
+def _complement_code(values: Floats, plain: Codes, complement: Codes) -> None:
+    for feature in range(len(values)):
+        plain[feature] = code = np.int32(np.rint(values[feature] * ONE))
+        complement[feature] = ONE - code
 
 
 @step
