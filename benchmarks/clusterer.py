@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.streams import STREAMS, Stream
 from streamclust import IBFsART
 from streamclust.online import compile_kernels
-from streamclust.online.basis import ONE, expand
+from streamclust.online.basis import expand
 
 PAPER_RUNS = {"Powersupply": (0.8, 0.95), "KDD": (0.85, 0.95), "CoverType": (0.8, 0.9)}
 PAPER_ROWS = 200_000
@@ -52,7 +52,7 @@ def paper() -> None:
     ratios = []
     for name, vigilances in PAPER_RUNS.items():
         records = stream(name).take(slice(PAPER_ROWS)).scaled()
-        features = expand(records, "power", 0.5) / ONE
+        features = expand(records, "power", 0.5)
         for vigilance in vigilances:
             peer, model = FuzzyART(vigilance, alpha=1e-3, beta=1.0), IBFsART.paper(vigilance)
             theirs = microseconds(peer.fit, np.hstack([features, 1 - features]), repeats=1)

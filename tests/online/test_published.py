@@ -34,7 +34,7 @@ def test_without_a_basis_it_is_artlibs_fuzzy_art(n_fields, vigilance, steps):
 def test_with_a_basis_it_is_fuzzy_art_on_the_expanded_features(basis, exponent):
     records = np.random.default_rng(0).random((400, 3))
     labels = IBFsART.paper(0.8, basis, exponent).learn_predict_many(records)
-    features = expand(records, basis, exponent) / ONE
+    features = expand(records, basis, exponent)
     assert (labels == naive.fuzzy_art(features, 0.8)).all()
     assert (labels == artlib_labels(features, 0.8)).all()
 
@@ -44,7 +44,7 @@ def test_it_agrees_with_artlib_on_kdd(streams):
         records = np.loadtxt(file, delimiter=",", usecols=[0, *range(4, 41)], max_rows=60_000)
     records /= np.maximum(records.max(axis=0), 1)
     labels = IBFsART.paper(0.9).learn_predict_many(records)
-    assert (labels == artlib_labels(expand(records, "power", 0.5) / ONE, 0.9)).all()
+    assert (labels == artlib_labels(expand(records, "power", 0.5), 0.9)).all()
 
 
 def test_slow_learning_follows_the_papers_rule():
@@ -67,9 +67,9 @@ def test_slow_learning_follows_the_papers_rule():
     ],
 )
 def test_each_basis_has_its_formula_and_stays_in_range(basis, expected):
-    assert expand(np.array([[0.25, 0.64]]), basis, 0.5)[0, 2] / ONE == pytest.approx(expected, 1e-5)
+    assert expand(np.array([[0.25, 0.64]]), basis, 0.5)[0, 2] == pytest.approx(expected, 1e-5)
     features = expand(on_grid(200, 2, 2), basis, 0.25)
-    assert (features.min(), features.max()) == (0, ONE)
+    assert (features.min(), features.max()) == (0, 1)
 
 
 def test_dicts_arrays_and_frames_agree():
