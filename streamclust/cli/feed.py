@@ -18,7 +18,8 @@ def feed(
     bootstrap_servers: kafka_options.BootstrapServers = None,
     client: kafka_options.Client = None,
     rate: Annotated[
-        float | None, Option(metavar="N", min=0.001, help="Records a second.  [default: no limit]")
+        float | None,
+        Option(metavar="N", min=0.001, max=1e9, help="Records a second.  [default: no limit]"),
     ] = None,
     partitions: Annotated[
         int, Option(metavar="N", min=1, help="For the topic, if it has to be created.")

@@ -41,7 +41,7 @@ def export(
     from streamclust.service.backup import export_state
     from streamclust.storage import pack, write_atomically
 
-    with _open_store(given) as store:
+    with _open_store(given, existing=True) as store:
         write_atomically(file, pack(export_state(store)))
         print(f"wrote the state in {store.topics.state.name} to {file}")
 
@@ -114,11 +114,13 @@ def reset(
         _show(replace_state(store, None, position))
 
 
-def _open_store(given: dict[str, Any]) -> AbstractContextManager["StateStore"]:
+def _open_store(
+    given: dict[str, Any], existing: bool = False
+) -> AbstractContextManager["StateStore"]:
     from streamclust.service.backup import open_store
     from streamclust.service.settings import ServiceSettings
 
-    return open_store(ServiceSettings.from_options(given))
+    return open_store(ServiceSettings.from_options(given), existing=existing)
 
 
 def _parse_start(text: str) -> "Start":

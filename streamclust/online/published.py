@@ -149,7 +149,7 @@ class PublishedART:
         if not self.fields:
             mismatches[:] = 0.0
             return labels
-        inputs = np.require(inputs, requirements="CW")
+        inputs = np.require(inputs, requirements=("C", "W"))
         added, start = interactions(inputs, self._basis, self._exponent), 0
         while True:
             n_done, self.n_clusters = resonate(

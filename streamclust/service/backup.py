@@ -28,13 +28,13 @@ _CACHED_MODEL_BYTES = 1 << 30
 
 
 @contextmanager
-def open_store(settings: ServiceSettings) -> Iterator[StateStore]:
+def open_store(settings: ServiceSettings, *, existing: bool = False) -> Iterator[StateStore]:
     client = open_client(settings, settings.group_id)
-    with (
-        closing(Admin(settings)) as admin,
-        closing(StateStore(settings, admin, client, prepare_topics(admin, settings))) as store,
-    ):
-        yield store
+    with closing(Admin(settings)) as admin:
+        if existing and admin.describe(name := f"{settings.topic_prefix}.state") is None:
+            raise StateError(f"{name} holds no model yet: there is no such topic")
+        with closing(StateStore(settings, admin, client, prepare_topics(admin, settings))) as store:
+            yield store
 
 
 def export_state(store: StateStore) -> Snapshot:
@@ -147,6 +147,8 @@ def _choose_offset(store: StateStore, number: int, start: Start, saved: int | No
     if checkpoint:
         store.check_origin(checkpoint)
     span = store.admin.span(topic, number, settled=True)
+    if checkpoint and checkpoint.origin.topic_id != store.origin.topic_id:
+        checkpoint = saved = None  # they are offsets of a topic that is gone
     match start:
         case "earliest":
             offset = span.start

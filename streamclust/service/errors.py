@@ -2,6 +2,8 @@
 
 from streamclust_connectors.errors import ExpectedError
 
+RESTORE_OR_RESET = "Use `streamclust state import` with a backup, or `streamclust state reset`"
+
 
 class TopicError(ExpectedError):
     """A topic is missing, or is set up in a way that would lose or mix up data."""

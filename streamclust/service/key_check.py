@@ -18,6 +18,7 @@ from streamclust.service.store import StateStore
 from streamclust.service.topics import Topic
 
 _SAMPLE_SIZE = 256
+_TOLERATED_STRAYS = 2
 
 log = logging.getLogger(__name__)
 
@@ -60,10 +61,12 @@ class KeyCheck:
         return True
 
     def _check(self) -> None:
-        homes = Counter(key for notice in self._board.latest.values() for key in notice["keys"])
+        # Until the settings are checked, the notices may be those of a service with one model.
+        samples = (notice.get("keys", ()) for notice in self._board.latest.values())
+        homes = Counter(key for sample in samples for key in sample)
         split = {key for key, partitions in homes.items() if partitions > 1}
         self._metrics.split_keys.set(len(split))
-        if len(split) * 2 > len(homes):
+        if len(split) * 2 > len(homes) and len(split) > _TOLERATED_STRAYS:
             raise TopicError(
                 f"{self._input} is not partitioned by key, as --model-per-key needs: {len(split)} "
                 f"of {len(homes)} keys sampled, such as {min(split)!r}, are on several partitions. "

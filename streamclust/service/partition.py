@@ -6,7 +6,7 @@ import time
 from streamclust.observe.metrics import Metrics
 from streamclust.pipeline import Pipeline, Results, SettingsError
 from streamclust.service.answers import MAX_KEY_BYTES, reject_messages, result_messages
-from streamclust.service.errors import StateError
+from streamclust.service.errors import RESTORE_OR_RESET, StateError
 from streamclust.service.journal import to_chunks
 from streamclust.service.key_models import KeyModels
 from streamclust.service.store import CHECKPOINT, Checkpoint, StateStore
@@ -54,7 +54,8 @@ class Partition:
         if per_key:
             self._key_models.index(span)
         self.pipeline = self._restore(checkpoint, max(RESIDENT_MODELS // share, 1))
-        self.offset = self._resume_from(checkpoint.offset)
+        self.offset = self._resume_from(checkpoint)
+        self.had_shared_ids = checkpoint.has_shared_ids
         self._counted_events = dict(self.pipeline.event_counts)
 
     def learn(self) -> None:
@@ -76,7 +77,10 @@ class Partition:
         rejected = reject_messages(rejects, messages, number, topics.rejects.room)
         self.pipeline.flush()
         model_keys, models = self._key_models.take_unsent()
-        checkpoint = Checkpoint(self._store.origin, offset, self.pipeline.snapshot())
+        has_shared_ids = self._store.shares_ids and self.pipeline.model.n_records > 0
+        checkpoint = Checkpoint(
+            self._store.origin, offset, self.pipeline.snapshot(), has_shared_ids
+        )
         chunk_keys, chunks = to_chunks(CHECKPOINT, checkpoint.pack(), topics.state)
 
         writer.begin()
@@ -144,8 +148,14 @@ class Partition:
         if read_to is not None:
             raise StateError(
                 f"group {store.origin.group} has read {topics.input} to offset {read_to} of "
-                f"partition {self.number}, but {topics.state.name} holds no state for it. Use "
-                "`streamclust state import` with a backup, or `streamclust state reset`"
+                f"partition {self.number}, but {topics.state.name} holds no state for it. "
+                f"{RESTORE_OR_RESET}"
+            )
+        own_results = topics.results.partitions >= topics.partitions
+        if own_results and store.admin.span(topics.results.name, self.number).end:
+            raise StateError(
+                f"{topics.results.name} has had results for partition {self.number}, but "
+                f"{topics.state.name} holds no state for it. {RESTORE_OR_RESET}"
             )
         start = store.admin.span(topics.input, self.number).start
         checkpoint = Checkpoint(store.origin, start, None)
@@ -173,13 +183,13 @@ class Partition:
                 "To start over, use `streamclust state reset`"
             ) from None
 
-    def _resume_from(self, offset: int) -> int:
-        topic = self._store.topics.input
+    def _resume_from(self, checkpoint: Checkpoint) -> int:
+        topic, offset = self._store.topics.input, checkpoint.offset
         start, end = self._store.admin.span(topic, self.number)
-        if offset > end:
+        if offset > end or checkpoint.origin.topic_id != self._store.origin.topic_id:
             raise StateError(
-                f"the state is at offset {offset} of {topic}, partition {self.number}, which ends "
-                f"at {end}: the topic was cut short or made anew. Keep the model with `streamclust "
+                f"the state is at offset {offset} of {topic}, partition {self.number}, but since "
+                "then the topic was cut short or made anew. Keep the model with `streamclust "
                 "state export` and `import --from earliest`, or use `streamclust state reset`"
             )
         if offset < start:

@@ -14,6 +14,7 @@ import numpy as np
 from streamclust.observe.metrics import Metrics
 from streamclust.online import IBFsART, consolidate
 from streamclust.service.board import MODEL_CHANNEL, Board, channel_of
+from streamclust.service.errors import RESTORE_OR_RESET, StateError
 from streamclust.service.partition import Partition
 from streamclust.service.store import StateStore
 from streamclust.service.topics import Topic
@@ -59,6 +60,9 @@ class SharedIds:
         self._board.refresh(0.02 if any(map(self._must_wait, learnt)) else 0)
         self._adopt()
         if self._leader:
+            if self._model is None and any(p.had_shared_ids for p in partitions.values()):
+                lost = f"{self._board.topic.name} has lost the shared model, so ids would change"
+                raise StateError(f"{lost}. {RESTORE_OR_RESET}")
             self._consolidate_if_due(self._leader)
         settled = [partition for partition in learnt if not self._must_wait(partition)]
         for partition in settled:

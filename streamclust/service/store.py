@@ -22,6 +22,7 @@ class Origin(msgspec.Struct, frozen=True):
 
     group: str
     topic: str
+    topic_id: str
     partitions: int
 
 
@@ -31,17 +32,18 @@ class Checkpoint(NamedTuple):
     origin: Origin
     offset: int  # of the next input message. This is the truth: the group's offset expires.
     pipeline: Snapshot | None  # None until something is learnt
+    has_shared_ids: bool = False  # results have gone out with the ids of a shared model
 
     def pack(self) -> bytes:
-        origin = msgspec.to_builtins(self.origin)
-        return pack({"origin": origin, "offset": self.offset, "pipeline": self.pipeline})
+        return pack(self._asdict() | {"origin": msgspec.to_builtins(self.origin)})
 
     @classmethod
     def unpack(cls, content: bytes) -> "Checkpoint":
         stored = unpack(content)
         try:
             origin = msgspec.convert(stored["origin"], Origin)
-            return cls(origin, msgspec.convert(stored["offset"], int), stored["pipeline"])
+            offset = msgspec.convert(stored["offset"], int)
+            return cls(origin, offset, stored["pipeline"], bool(stored["has_shared_ids"]))
         except (KeyError, msgspec.ValidationError) as error:
             raise StorageError(f"it is not a checkpoint ({error})") from None
 
@@ -62,7 +64,7 @@ class StateStore:
         self.client = client
         self.topics = topics
         self.progress = progress
-        self.origin = Origin(settings.group_id, topics.input, topics.partitions)
+        self.origin = Origin(settings.group_id, topics.input, topics.input_id, topics.partitions)
         self.shares_ids = topics.partitions > 1 and not settings.model_per_key
         self.journal = Journal(admin, client, topics.state, progress)
 

@@ -31,6 +31,7 @@ class Topic(NamedTuple):
 @dataclass(frozen=True)
 class Topics:
     input: str
+    input_id: str
     partitions: int
     results: Topic
     rejects: Topic
@@ -62,6 +63,7 @@ def prepare_topics(admin: Admin, settings: ServiceSettings) -> Topics:
     made = {suffix: topic._replace(message_limit=limit) for suffix, topic in made.items()}
     return Topics(
         input=settings.topic,
+        input_id=shape.id,
         partitions=shape.partitions,
         results=made["clusters"],
         rejects=made["rejected"],

@@ -70,6 +70,13 @@ def test_one_stray_record_is_reported_and_stops_nothing(service, caplog):
     assert "key 'device9' is on several partitions" in caplog.text
 
 
+def test_a_stray_record_of_the_only_key_stops_nothing(service):
+    service.create(2)
+    service.process(readings(50), [b"only"] * 50, [0] * 49 + [1], model_per_key=True)
+
+    assert len(service.results()) == 50
+
+
 def test_new_partitions_would_part_keys_from_their_models(service):
     service.create(2)
     service.process(*keyed(100, 10), model_per_key=True)

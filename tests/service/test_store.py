@@ -112,8 +112,35 @@ def test_a_lost_state_topic_is_no_fresh_start(used):
 
 def test_an_input_topic_made_anew_is_refused(used):
     remake(used, used.topic)
+    used.send(readings(500))
 
     assert "cut short or made anew" in str(used.start().refusal())
+    with open_store(used.settings()) as store:
+        assert replace_state(store, None, "current") == {0: 0}
+
+
+def test_lost_state_is_no_fresh_start_even_after_the_groups_offsets_expire(used):
+    remake(used, f"{used.topic}.state", cleanup_policy="compact")
+    used.broker.admin.delete_groups([used.group])
+
+    assert "has had results for partition 0" in str(used.start().refusal())
+
+
+def test_a_lost_shared_model_and_a_change_to_models_by_key_are_refused(service):
+    service.create(2)
+    service.process(readings(600), partitions=2)
+    assert "--model-per-key" in str(service.start(model_per_key=True).refusal())
+
+    remake(service, f"{service.topic}.shared", cleanup_policy="compact")
+    assert "has lost the shared model" in str(service.start().refusal())
+
+
+def test_exporting_from_a_mistyped_prefix_makes_no_topics(used):
+    settings = used.settings(prefix=f"{used.topic}-typo")
+    with pytest.raises(StateError, match="no such topic"), open_store(settings, existing=True):
+        pass
+
+    assert not [name for name in used.broker.admin.list_topics() if "-typo" in name]
 
 
 def remake(service, topic, **configuration):

@@ -28,6 +28,7 @@ from streamclust_connectors.kafka.kafka_python import options, within_deadline
 class TopicInfo(NamedTuple):
     partitions: int
     replication: int
+    id: str = ""  # a topic that is deleted and made again gets another
 
 
 class Span(NamedTuple):
@@ -62,7 +63,8 @@ class Admin:
             return None
         if found["error_code"]:
             raise BrokerError(f"cannot use topic {topic}: {for_code(found['error_code']).message}")
-        return TopicInfo(len(found["partitions"]), len(found["partitions"][0]["replica_nodes"]))
+        replication = len(found["partitions"][0]["replica_nodes"])
+        return TopicInfo(len(found["partitions"]), replication, str(found.get("topic_id") or ""))
 
     def configuration(self, topic: str) -> dict[str, str]:
         resources = [ConfigResource("TOPIC", topic)]

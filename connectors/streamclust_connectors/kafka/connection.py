@@ -1,6 +1,7 @@
 """Where the brokers are, and how to prove who we are to them."""
 
 import re
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, FilePath, SecretStr, field_validator, model_validator
@@ -33,6 +34,17 @@ class Connection(BaseModel, hide_input_in_errors=True):
             if not match or int(match["port"] or 0) > 65535:
                 raise ValueError("should be HOST:PORT, or several with commas between")
         return ",".join(listed)
+
+    @field_validator("sasl_password_file", "ssl_key_password_file")
+    @classmethod
+    def _check_secret_is_text(cls, file: Path | None) -> Path | None:
+        try:
+            if file:
+                file.read_text()
+        except UnicodeDecodeError:
+            # The error's own message would show a byte of the secret.
+            raise ValueError("should be a text file") from None
+        return file
 
     @model_validator(mode="after")
     def _check_security(self) -> Self:
