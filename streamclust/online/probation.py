@@ -14,7 +14,7 @@ from streamclust.online.network import COUNT, MEAN, Categories
 _MISSED_BY_CHANCE = 8
 
 _LULL = 40
-_LEAST_TO_JUDGE_STRAYS = 16
+_LEAST_TO_JUDGE_STRAYS, _MOST_STRAYS = 16, 4
 
 
 def release(categories: Categories, clock: float, now: int) -> Flags:
@@ -39,11 +39,13 @@ def release(categories: Categories, clock: float, now: int) -> Flags:
 
 def detain_wild(categories: Categories, bounds: Floats, release_at: float) -> None:
     """Put on probation each lone wild record that came before the alarm could catch it."""
-    established = categories.established
-    lone = np.flatnonzero(established & (categories.facts["hits"] == 1))
-    means, seen = categories.moments[lone, MEAN], categories.moments[lone, COUNT] > 0
-    wild = lone[(((means < bounds[0]) | (means > bounds[1])) & seen).any(axis=1)]
-    if established.sum() >= max(_LEAST_TO_JUDGE_STRAYS, 2 * len(wild) + 1):
+    established, means = categories.established, categories.moments[:, MEAN]
+    beyond = ((means < bounds[0]) | (means > bounds[1])) & (categories.moments[:, COUNT] > 0)
+    beyond &= established[:, None]
+    # Many of them are a second pattern, whose categories are young.
+    wild = (beyond & (beyond.sum(axis=0) <= _MOST_STRAYS)).any(axis=1)
+    wild &= categories.facts["hits"] == 1
+    if established.sum() >= max(_LEAST_TO_JUDGE_STRAYS, 2 * wild.sum() + 1):
         categories.facts["release_at"][wild] = release_at
 
 

@@ -144,3 +144,9 @@ def test_distinct_new_patterns_get_distinct_ids(seed):
     model = learnt(blobs(100_000, [[0, 0, 0]], seed)[0])
     faults = [blobs(300, [center + 100], seed)[0] for center in corners(6, 3, side=150)]
     assert len({commonest(model.learn_predict_many(fault)) for fault in faults}) == 6
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_two_far_patterns_keep_apart_from_their_first_records(seed):
+    records, labels = blobs(1000, [[0, 0], [80, 60]], seed)
+    assert purity(labels[32:], IBFsART().learn_predict_many(records)[32:]) == 1
