@@ -2,30 +2,47 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from streamclust.online import IBFsART
-from streamclust.storage import StorageError, pack, unpack, write_atomically
-
-_KINDS = {"IBFsART": IBFsART}
+from streamclust.storage import Snapshot, StorageError, pack, unpack, write_atomically
 
 
-def save(model: IBFsART, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a model to a file. A reader finds the old file or the new one, never a part."""
-    kind = next((name for name, known in _KINDS.items() if isinstance(model, known)), None)
-    if kind is None:
-        raise TypeError(f"only streamclust's models can be saved, not a {type(model).__name__}")
-    for field in model.fields:
-        if not isinstance(field, str | int):
-            raise TypeError(f"a field's name must be text or an integer to be saved, not {field!r}")
-    write_atomically(path, pack({"kind": kind, "model": model.snapshot()}))
+    write_atomically(path, pack(to_snapshot(model)))
 
 
-def load(path: str | os.PathLike[str]) -> IBFsART:
-    """The model in a file that `save` or `streamclust replay --save` wrote."""
+def load(path: str | os.PathLike[str]) -> Any:
+    """The model in a file that `save`, `replay --save` or `train --save` wrote."""
     try:
-        stored = unpack(Path(path).read_bytes())
-        if str(stored.get("kind")) not in _KINDS or "model" not in stored:
-            raise StorageError(f"it holds {stored.get('kind')!r}, which is not a single model")
-        return _KINDS[stored["kind"]].restore(stored["model"])
+        return from_snapshot(unpack(Path(path).read_bytes()))
     except StorageError as error:
         raise StorageError(f"cannot load {path}: {error}") from error
+
+
+def to_snapshot(model: Any) -> Snapshot:
+    if isinstance(model, IBFsART):
+        for field in model.fields:
+            if not isinstance(field, str | int):
+                raise TypeError(
+                    f"a field's name must be text or an integer to be saved, not {field!r}"
+                )
+        return {"kind": "IBFsART", "model": model.snapshot()}
+    # scikit-learn takes a second to import, which a clusterer's user need not wait for.
+    from streamclust.series import stored
+
+    if not isinstance(model, stored.Storable):
+        raise TypeError(f"only streamclust's models can be saved, not a {type(model).__name__}")
+    return {"kind": "series", "model": stored.snapshot(model)}
+
+
+def from_snapshot(snapshot: Snapshot) -> Any:
+    kind = snapshot.get("kind")
+    if kind not in ("IBFsART", "series") or "model" not in snapshot:
+        raise StorageError(f"it holds {kind!r}, which is not a single model")
+    if kind == "IBFsART":
+        return IBFsART.restore(snapshot["model"])
+    from streamclust.series import stored
+
+    return stored.restore(snapshot["model"])

@@ -7,8 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Codes, Floats
-from streamclust.online.compiled import entry_point
+from streamclust.arrays import Codes, Floats
+from streamclust.compiled import entry_point
 from streamclust.online.explanations import explain
 from streamclust.online.fields import Fields
 from streamclust.online.identities import KINDS

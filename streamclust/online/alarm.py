@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from streamclust.online.arrays import Floats
+from streamclust.arrays import Floats
+from streamclust.compiled import step
 from streamclust.online.coding import doublings, excess_of
-from streamclust.online.compiled import step
 from streamclust.online.network import (
     CODE_WEIGHT,
     COUNT,

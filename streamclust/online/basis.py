@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streamclust.online.arrays import Floats
+from streamclust.arrays import Floats
 
 # Features are rounded to multiples of 1 / ONE, which makes every sum exact.
 ONE = 1 << 20

@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from streamclust.online.arrays import Flags, Floats, Indices
-from streamclust.online.compiled import in_python, kernel
+from streamclust.arrays import Flags, Floats, Indices
+from streamclust.compiled import in_python, kernel
 from streamclust.online.learning import faded
 from streamclust.online.network import COUNT, MEAN, VARIANCE, Categories
 from streamclust.online.scaling import RESOLUTION

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamclust.online.arrays import Codes, Flags, Floats, Indices
-from streamclust.online.compiled import kernel, step
+from streamclust.arrays import Codes, Flags, Floats, Indices
+from streamclust.compiled import kernel, step
 from streamclust.online.learning import SUPPORT, faded
 from streamclust.online.matching import NOBODY
 from streamclust.online.network import BARRED, COUNT, MEAN, UNIT, VARIANCE, Categories

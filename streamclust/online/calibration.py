@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from streamclust.arrays import Codes, Flags, Floats, Indices
+from streamclust.compiled import kernel
 from streamclust.online.alarm import FURTHEST_DEVIATION, SQUARES_PER_UNIT
-from streamclust.online.arrays import Codes, Flags, Floats, Indices
-from streamclust.online.compiled import kernel
 from streamclust.online.network import (
     ANCHOR,
     CODE_WEIGHT,

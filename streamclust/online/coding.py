@@ -9,8 +9,8 @@ as they are and for skewed ones that are compressed; and it is the same on every
 
 import numpy as np
 
-from streamclust.online.arrays import Codes, Floats
-from streamclust.online.compiled import kernel, step
+from streamclust.arrays import Codes, Floats
+from streamclust.compiled import kernel, step
 from streamclust.online.network import ANCHOR, CENTER, GAIN, LIMIT, MISSING, STEEPNESS
 
 _BITS_OF_ONE = 127 << 23

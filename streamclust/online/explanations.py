@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Flags, Floats, Indices
-from streamclust.online.compiled import kernel
+from streamclust.arrays import Flags, Floats, Indices
+from streamclust.compiled import kernel
 from streamclust.online.fields import Fields
 from streamclust.online.processing import LARGEST
 from streamclust.online.profiles import CENTER, HIGH, LOW, USUAL_SHARE, Profiles, usual_in

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.online.arrays import Codes, Flags, Floats, Indices
+from streamclust.arrays import Codes, Flags, Floats, Indices
 from streamclust.online.processing import ABSENT, NUMERIC
 from streamclust.online.readings import read
 from streamclust.online.reports import FieldName

@@ -6,7 +6,7 @@ only to patterns that stand apart, so that the rest is never cut finer for it.
 
 import numpy as np
 
-from streamclust.online.arrays import Codes, Flags, Floats, Indices
+from streamclust.arrays import Codes, Flags, Floats, Indices
 from streamclust.online.blobs import ISOLATED, STILL_ISOLATED, blob_among
 from streamclust.online.network import Categories, maturity
 from streamclust.online.tree import LONE, grow_tree, link_neighbours

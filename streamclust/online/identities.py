@@ -4,7 +4,7 @@ from typing import get_args
 
 import numpy as np
 
-from streamclust.online.arrays import Floats, Indices
+from streamclust.arrays import Floats, Indices
 from streamclust.online.matching import NOBODY
 from streamclust.online.network import NO_CLUSTER
 from streamclust.online.reports import Event, EventKind

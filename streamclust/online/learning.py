@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from streamclust.compiled import step
 from streamclust.online.alarm import note_score
 from streamclust.online.coding import encode
-from streamclust.online.compiled import step
 from streamclust.online.matching import NOBODY, any_kin, is_foreign, nearest
 from streamclust.online.network import (
     BARRED,

@@ -6,8 +6,8 @@ one minus the city-block distance: |I - w| = |I| + |w| - 2 |I ∧ w|.
 
 import numpy as np
 
-from streamclust.online.arrays import Codes
-from streamclust.online.compiled import kernel, step
+from streamclust.arrays import Codes
+from streamclust.compiled import kernel, step
 from streamclust.online.network import (
     BARRED,
     COUNT,

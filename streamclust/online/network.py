@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Codes, Flags, Floats
+from streamclust.arrays import Codes, Flags, Floats
 from streamclust.online.search import BLOCK, new_probe
 
 # Codes are fixed-point positions along a column. UNIT is one step of the column's scale.

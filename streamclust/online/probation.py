@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Flags, Floats
+from streamclust.arrays import Flags, Floats
 from streamclust.online.learning import RECENT_SPAN
 from streamclust.online.network import COUNT, MEAN, Categories
 

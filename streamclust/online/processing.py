@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamclust.arrays import Codes, Floats
+from streamclust.compiled import hot_kernel, step
 from streamclust.online.alarm import FURTHEST_DEVIATION, follows_on, novelty_of
-from streamclust.online.arrays import Codes, Floats
 from streamclust.online.coding import encode
-from streamclust.online.compiled import hot_kernel, step
 from streamclust.online.learning import learn
 from streamclust.online.matching import NOBODY, any_kin, is_foreign, nearest, rank_categories
 from streamclust.online.network import (

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.online.arrays import Floats, Indices
-from streamclust.online.compiled import kernel
+from streamclust.arrays import Floats, Indices
+from streamclust.compiled import kernel
 from streamclust.online.fields import Fields
 from streamclust.online.network import (
     COUNT,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Codes, Floats, Indices
+from streamclust.arrays import Codes, Floats, Indices
 from streamclust.online.basis import ONE, interactions
 from streamclust.online.processing import EXPLAIN_ALL, EXPLAIN_NOVEL, JUDGE, LEARN, VERDICT
 from streamclust.online.readings import read

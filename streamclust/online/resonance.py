@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.online.arrays import Codes, Floats, Indices
+from streamclust.arrays import Codes, Floats, Indices
+from streamclust.compiled import hot_kernel, step
 from streamclust.online.basis import ONE
-from streamclust.online.compiled import hot_kernel, step
 from streamclust.online.search import BLOCK, INPUT, search, set_weight, whole_blocks
 
 # Rows of `lanes`.

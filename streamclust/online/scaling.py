@@ -6,9 +6,9 @@ scale for good. Nothing here depends on a field's unit or offset.
 
 import numpy as np
 
-from streamclust.online.arrays import Flags, Floats, Indices
+from streamclust.arrays import Flags, Floats, Indices
+from streamclust.compiled import kernel, step
 from streamclust.online.coding import bend, doublings, excess_of
-from streamclust.online.compiled import kernel, step
 from streamclust.online.network import (
     ANCHOR,
     COUNT,

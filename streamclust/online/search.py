@@ -8,8 +8,8 @@ correction is exact, and most streams repeat most of their fields.
 
 import numpy as np
 
-from streamclust.online.arrays import Codes
-from streamclust.online.compiled import step
+from streamclust.arrays import Codes
+from streamclust.compiled import step
 
 # Room for categories comes in whole blocks, so no loop has a scalar remainder.
 BLOCK = 32

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from streamclust.online.arrays import Flags, Floats
+from streamclust.arrays import Flags, Floats
 from streamclust.online.coding import encode_rows
 from streamclust.online.fields import Column, Fields
 from streamclust.online.identities import Identities

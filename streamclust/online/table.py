@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Floats
+from streamclust.arrays import Floats
 from streamclust.online.readings import read
 from streamclust.online.reports import FieldName
 

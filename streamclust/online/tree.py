@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from streamclust.online.arrays import Codes, Floats, Indices
-from streamclust.online.compiled import kernel, step
+from streamclust.arrays import Codes, Floats, Indices
+from streamclust.compiled import kernel, step
 from streamclust.online.network import NO_CLUSTER
 
 Singles: TypeAlias = NDArray[np.float32]

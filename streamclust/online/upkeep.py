@@ -5,7 +5,7 @@ Both are triggered by the records alone, never by the clock or by the size of a 
 
 import numpy as np
 
-from streamclust.online.arrays import Codes, Floats
+from streamclust.arrays import Codes, Floats
 from streamclust.online.budget import FREED_PART, make_room, price, radius_for
 from streamclust.online.calibration import calibrate
 from streamclust.online.coding import encode_rows

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from streamclust.compiled import is_cached
 from streamclust.online.clusterer import IBFsART
-from streamclust.online.compiled import is_cached
 from streamclust.online.processing import process
 
 

@@ -2,9 +2,9 @@ import numba
 import numpy as np
 import pytest
 
+from streamclust.compiled import in_python, is_cached, kernel
 from streamclust.online import network as net
 from streamclust.online.coding import doublings, encode_rows, excess_of
-from streamclust.online.compiled import in_python, is_cached, kernel
 from streamclust.online.learning import RECENT_SPAN, faded
 from streamclust.online.matching import distances_between
 from streamclust.online.search import INPUT, new_probe, search, set_weight

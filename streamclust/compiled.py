@@ -1,5 +1,7 @@
-"""How kernels are compiled: once per machine, with exact arithmetic, and cheap to call."""
+"""How kernels are compiled: once per machine, and cheap to call."""
 
+import inspect
+import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +13,9 @@ import numba
 from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(rb"^from streamclust\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -30,8 +35,18 @@ def hot_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
+def threaded_kernel(function: Function) -> Function:
+    """Compile a function that lets other threads run meanwhile. It may allocate."""
+    return _compile(function, nogil=True)
+
+
+def checked_kernel(function: Function) -> Function:
+    """A threaded kernel that checks its indices, for those that a stored model supplies."""
+    return _compile(function, nogil=True, boundscheck=True)
+
+
 def step(function: Function) -> Function:
-    """Compile one step of a hot kernel, to be inlined there. Python cannot call it."""
+    """Compile one step of a kernel, to be inlined there. Python cannot call it."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(_nrt=False, error_model="numpy", **options)(function))
 
@@ -62,16 +77,29 @@ class _PackageCache(FunctionCache):  # type: ignore[misc]
     """numba's own cache watches only a kernel's file, and so misses a change to what it calls."""
 
     def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
-        return (*super()._index_key(signature, codegen), _source_checksum())
+        return (*super()._index_key(signature, codegen), self._checksum())
 
     def is_filled(self) -> bool:
-        return any(key[-1] == _source_checksum() for key in self._cache_file._load_index())
+        return any(key[-1] == self._checksum() for key in self._cache_file._load_index())
+
+    def _checksum(self) -> int:
+        return _source_checksum(Path(inspect.getfile(self._py_func)))
 
 
 @cache
-def _source_checksum() -> int:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+def _source_checksum(source: Path) -> int:
+    """Covers a file and all that it imports from this package, directly or not."""
+    found = [source]
+    for path in found:
+        found.extend(imported for imported in _read(path)[1] if imported not in found)
+    return zlib.crc32(b"".join(_read(path)[0] for path in found))
+
+
+@cache
+def _read(source: Path) -> tuple[bytes, list[Path]]:
+    content = source.read_bytes()
+    modules = [_PACKAGE.joinpath(*name.decode().split(".")) for name in _IMPORT.findall(content)]
+    return content, [m / "__init__.py" if m.is_dir() else m.with_suffix(".py") for m in modules]
 
 
 def _compile(function: Function, **options: bool) -> Function:

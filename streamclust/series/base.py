@@ -1,0 +1,81 @@
+"""What every series estimator shares: checked input, labels as codes, and a seed."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+
+from streamclust.arrays import Floats, Indices
+from streamclust.series.collection import Collection
+from streamclust.series.labels import encode_labels
+from streamclust.series.stored import Storable
+
+
+def random_generator(random_state: Any) -> np.random.Generator:
+    """A generator from anything that scikit-learn takes as a `random_state`."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+
+
+def draw_seed(generator: np.random.Generator) -> int:
+    """A `random_state` for a part of an estimator."""
+    return int(generator.integers(2**31 - 1))
+
+
+class SeriesEstimator(Storable, BaseEstimator):  # type: ignore[misc]
+    """A supervised estimator. Fitting sets `classes_` and `n_channels_in_`."""
+
+    def _accept_training(self, X: Any, y: Any) -> tuple[Collection, Indices]:
+        series = Collection.of(X)
+        self.classes_, codes = encode_labels(y, len(series))
+        self.n_channels_in_ = series.channels
+        return series, codes
+
+    def _accept(self, X: Any) -> Collection:
+        name = type(self).__name__
+        if not hasattr(self, "classes_"):
+            raise NotFittedError(f"this {name} is not fitted yet: call fit first")
+        series = Collection.of(X)
+        if series.channels != self.n_channels_in_:
+            raise ValueError(
+                f"X has {series.channels} channels, but this {name} was fitted on "
+                f"{self.n_channels_in_}; X must be (cases, channels, time)"
+            )
+        return series
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.target_tags.required = True
+        return tags
+
+
+class SeriesClassifier(ClassifierMixin, SeriesEstimator, ABC):  # type: ignore[misc]
+    """A subclass sees only checked series, and classes numbered from 0."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._fit(*self._accept_training(X, y))
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """`(cases, classes)`, in the order of `classes_`."""
+        return self._predict_proba(self._accept(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        codes = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[codes])
+
+    @abstractmethod
+    def _fit(self, series: Collection, codes: Indices) -> None: ...
+
+    @abstractmethod
+    def _predict_proba(self, series: Collection) -> Floats: ...
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's own test of skill uses two-step series whose classes differ in level.
+        tags.classifier_tags.poor_score = True
+        return tags

@@ -1,0 +1,1 @@
+"""IMHIVE-COTE, and the modules that vote in it."""

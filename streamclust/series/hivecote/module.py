@@ -1,0 +1,22 @@
+"""The one thing that IMHIVE-COTE asks of a module, beyond being a classifier."""
+
+from abc import abstractmethod
+from typing import Any
+
+from streamclust.arrays import Floats, Indices
+from streamclust.series.base import SeriesClassifier
+from streamclust.series.collection import Collection
+
+
+class Module(SeriesClassifier):
+    """A classifier that can say how it would have judged its training cases, had they been new."""
+
+    def fit_predict_proba(self, X: Any, y: Any) -> Floats:
+        """Fit, and give each training case's probabilities from a model that left it out."""
+        return self._fit_out_of_sample(*self._accept_training(X, y))
+
+    def _fit(self, series: Collection, codes: Indices) -> None:
+        self._fit_out_of_sample(series, codes)
+
+    @abstractmethod
+    def _fit_out_of_sample(self, series: Collection, codes: Indices) -> Floats: ...

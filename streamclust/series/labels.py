@@ -1,0 +1,56 @@
+"""Labels of any type, turned into the codes 0, 1, 2…"""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
+
+from streamclust.arrays import Indices
+
+
+def encode_labels(y: Any, cases: int) -> tuple[NDArray[Any], Indices]:
+    """The classes, sorted if they can be, and each case's place among them."""
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    labels = _as_column(y)
+    if len(labels) != cases:
+        raise ValueError(f"there are {cases} cases but {len(labels)} labels")
+    classes, codes = _distinct_objects(labels) if labels.dtype == object else _distinct(labels)
+    for code, label in enumerate(classes.tolist()):
+        if label is None or str(label) in ("<NA>", "NaT") or _is_not_finite(label):
+            case = np.argmax(codes == code)
+            raise ValueError(f"the label of case {case} is {label}; y may hold no NaN or infinity")
+    if labels.dtype.kind == "f" and np.any(classes % 1) and len(classes) > max(cases / 2, 2):
+        raise ValueError(
+            f"y looks continuous, with {len(classes)} distinct values in {cases} labels; "
+            "classes are needed"
+        )
+    if len(classes) < 2:
+        raise ValueError(f"y holds one class, {classes.tolist()[0]!r}; two or more are needed")
+    return classes, codes
+
+
+def _as_column(y: Any) -> NDArray[Any]:
+    # NumPy would turn a mix of types into text, and tuples into a table.
+    if isinstance(y, list | tuple) and (len(set(map(type, y))) > 1 or tuple in map(type, y)):
+        return np.fromiter(y, object, len(y))
+    labels = np.asarray(y)
+    return labels if labels.ndim == 1 else np.asarray(column_or_1d(labels, warn=True))
+
+
+def _distinct(labels: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    return np.unique(labels, return_inverse=True)
+
+
+def _distinct_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    classes = list(dict.fromkeys(labels))
+    with suppress(TypeError):
+        classes = sorted(classes)
+    code_of = {label: code for code, label in enumerate(classes)}
+    return np.fromiter(classes, object, len(classes)), np.array([code_of[x] for x in labels])
+
+
+def _is_not_finite(label: object) -> bool:
+    return isinstance(label, float) and not np.isfinite(label)
