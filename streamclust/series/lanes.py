@@ -24,7 +24,7 @@ _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _Emit: TypeAlias = Callable[..., Any]
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self) -> None:
         super().__init__("Lanes")
 

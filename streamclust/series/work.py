@@ -43,7 +43,7 @@ def with_progress(steps: Iterable[Result], title: str, total: int) -> Iterator[R
     is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
     delay = _SECONDS_BEFORE_A_BAR if is_watched else _SECONDS_BETWEEN_LOG_LINES
     interval = 0.2 if is_watched else _SECONDS_BETWEEN_LOG_LINES
-    return iter(tqdm(steps, title, total, leave=False, delay=delay, mininterval=interval))
+    yield from tqdm(steps, title, total, leave=False, delay=delay, mininterval=interval)
 
 
 def spans(count: int, size: int) -> list[slice]:

@@ -1,0 +1,32 @@
+"""Samples of the training cases in which no rare class is lost."""
+
+import numpy as np
+
+from streamclust.arrays import Indices
+
+
+def class_cap(codes: Indices, size: int) -> int:
+    """The most cases of each class that keep a sample within `size`; at least one."""
+    sizes = np.sort(np.bincount(codes))
+    smaller = np.cumsum(sizes) - sizes
+    shares = (size - smaller) // np.arange(len(sizes), 0, -1)
+    return max(int(shares[np.argmax(shares < sizes)] if len(codes) > size else sizes[-1]), 1)
+
+
+def shuffled_classes(codes: Indices, random: np.random.Generator) -> list[Indices]:
+    """The cases of each class, in random order."""
+    order = random.permutation(len(codes))
+    by_class = order[np.argsort(codes[order], kind="stable")]
+    return np.split(by_class, np.cumsum(np.bincount(codes))[:-1])
+
+
+def balanced_sample(codes: Indices, size: int, random: np.random.Generator) -> Indices:
+    """About `size` cases at most, in order. Only the larger classes give any up."""
+    cap = class_cap(codes, size)
+    return np.sort(np.concatenate([cases[:cap] for cases in shuffled_classes(codes, random)]))
+
+
+def balanced_weights(codes: Indices) -> np.ndarray:
+    """A weight for each case, 1 on average, under which the classes are equally heavy."""
+    sizes = np.bincount(codes)
+    return np.asarray(len(codes) / (np.count_nonzero(sizes) * sizes[codes]))

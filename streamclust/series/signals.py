@@ -1,0 +1,55 @@
+"""Channels in any unit, as the float32 rows that shapelets and convolutions slide over."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from streamclust.arrays import Floats, Indices, Singles
+from streamclust.series.collection import Collection
+from streamclust.series.stored import Storable
+
+# In standard deviations. A wilder value is just as strange, and its square would overflow.
+_FARTHEST = 1e6
+
+
+class Signals(NamedTuple):
+    """Row `c` is channel `c`, and row `channels + c` is its change since the step before."""
+
+    rows: Singles
+    starts: Indices
+
+    def part(self, cases: slice) -> "Signals":
+        return Signals(self.rows, self.starts[cases.start : cases.stop + 1])
+
+
+@dataclass(frozen=True, eq=False)
+class SignalScale(Storable):
+    """Each row's mean and deviation over all the training series."""
+
+    centres: Floats
+    deviations: Floats
+
+    @classmethod
+    def of(cls, series: Collection) -> Self:
+        rows = _with_changes(series)
+        deviations = rows.std(axis=1)
+        is_flat = rows.min(axis=1) == rows.max(axis=1)
+        return cls(rows.mean(axis=1), np.where(is_flat | (deviations == 0), 1.0, deviations))
+
+    def apply(self, series: Collection) -> Signals:
+        rows = _with_changes(series)
+        rows -= self.centres[:, None]
+        rows /= self.deviations[:, None]
+        return Signals(rows.clip(-_FARTHEST, _FARTHEST, out=rows).astype(np.float32), series.starts)
+
+
+def _with_changes(series: Collection) -> Floats:
+    rows = np.concatenate([series.values, series.values])
+    changes = rows[series.channels :]
+    changes[:, 1:] -= series.values[:, :-1]
+    # A case's first step has no step before it, and borrows the change of its second.
+    firsts = series.starts[:-1]
+    seconds = np.minimum(firsts + 1, series.starts[1:] - 1)
+    changes[:, firsts] = series.values[:, seconds] - series.values[:, firsts]
+    return rows
