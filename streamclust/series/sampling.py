@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamclust.arrays import Indices
+from streamclust.arrays import Floats, Indices
 
 
 def class_cap(codes: Indices, size: int) -> int:
@@ -26,7 +26,16 @@ def balanced_sample(codes: Indices, size: int, random: np.random.Generator) -> I
     return np.sort(np.concatenate([cases[:cap] for cases in shuffled_classes(codes, random)]))
 
 
-def balanced_weights(codes: Indices) -> np.ndarray:
+def balanced_weights(codes: Indices) -> Floats:
     """A weight for each case, 1 on average, under which the classes are equally heavy."""
     sizes = np.bincount(codes)
     return np.asarray(len(codes) / (np.count_nonzero(sizes) * sizes[codes]))
+
+
+def turns(codes: Indices) -> Indices:
+    """For each item, how many of its class come before it."""
+    order = np.argsort(codes, kind="stable")
+    sizes = np.bincount(codes)
+    earlier = np.empty(len(codes), np.int64)
+    earlier[order] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return earlier

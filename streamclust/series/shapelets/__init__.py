@@ -1,0 +1,1 @@
+"""Diversified top-k shapelets."""

@@ -1,0 +1,171 @@
+"""Series as their distances to a few telling shapes."""
+
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils import check_scalar
+
+from streamclust.arrays import Indices, Singles
+from streamclust.series.base import SeriesEstimator, random_generator
+from streamclust.series.collection import Collection
+from streamclust.series.quality import QUALITIES
+from streamclust.series.sampling import balanced_sample
+from streamclust.series.shapelets.candidates import Candidates, Search
+from streamclust.series.shapelets.diversity import best, families, without_similar
+from streamclust.series.shapelets.forms import dilated_forms, plain_forms
+from streamclust.series.shapelets.inspection import Match, Shapelet, describe
+from streamclust.series.shapelets.matching import DISTANCE, POSITION, Bank
+from streamclust.series.signals import SignalScale
+from streamclust.series.work import require_memory, run_tasks, spans
+
+_SEARCHED_CASES = 1000
+_BASE_SHAPELETS = 4000
+_SHAPELETS_PER_CLASS = 100
+_MOST_SHAPELETS = 8000
+_CANDIDATES_PER_SHAPELET = 2
+_CASES_PER_TASK = 32
+
+
+class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: ignore[misc]
+    """Finds short shapes that tell the classes apart, no two alike, and measures series by them.
+
+    SAX words propose candidates, each is rated by how well its distance to the training series
+    splits the classes, and the best are taken while skipping any similar to one taken.
+    At most 1,000 training series are searched; only the larger classes are thinned.
+
+    Parameters
+    ----------
+    n_shapelets
+        The most to keep. By default 4,000 and 100 more for each class, times `effort`.
+    quality
+        "gain", "af" or "ar". None keeps random candidates, unrated.
+    dilated
+        Ours: short shapelets at many dilations, on values and on their changes. Each gives three
+        columns: its least distance, where that was, and the share of windows that match.
+        If False, the paper's z-normalised shapelets, each of which gives its distance.
+    per_class
+        Ours: rate a shapelet for its own class against the rest, and let the classes take turns.
+    effort
+        Scales the number of candidates and, by default, of shapelets.
+
+    Attributes
+    ----------
+    shapelets_ : list of Shapelet, in the order of the columns
+    """
+
+    def __init__(
+        self,
+        n_shapelets: int | None = None,
+        *,
+        quality: str | None = "gain",
+        dilated: bool = True,
+        per_class: bool = True,
+        effort: float = 1.0,
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+    ) -> None:
+        self.n_shapelets = n_shapelets
+        self.quality = quality
+        self.dilated = dilated
+        self.per_class = per_class
+        self.effort = effort
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @classmethod
+    def paper(cls, n_shapelets: int = 9, **parameters: Any) -> Self:
+        """The published form. `parameters` are the constructor's, and override it."""
+        return cls(n_shapelets, **{"dilated": False, "per_class": False, **parameters})
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._check_parameters()
+        series, codes = self._accept_training(X, y)
+        random = random_generator(self.random_state)
+        searched = balanced_sample(codes, _SEARCHED_CASES, random)
+        self.scale_ = SignalScale.of(series)
+        groups = self._search(series.take(searched), codes[searched], random)
+        self.bank_ = Bank.of([(group.form, group.values, group.radii) for group in groups])
+        self.origins_ = {
+            name: np.concatenate([getattr(group, name) for group in groups])
+            for name in ("cases", "starts", "codes", "qualities", "thresholds")
+        }
+        self.origins_["cases"] = searched[self.origins_["cases"]]
+        vars(self).pop("shapelets_", None)
+        return self
+
+    def transform(self, X: Any) -> Singles:
+        """`(cases, columns)`: all the distances, then any positions, then any shares of matches."""
+        series = self._accept(X)
+        found = self._match(series)
+        if not self.dilated:
+            return np.ascontiguousarray(found[:, DISTANCE])
+        found[:, POSITION] /= series.lengths[:, None].astype(np.float32)
+        return found.reshape(len(series), -1)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        kinds = ("distance", "position", "matches") if self.dilated else ("distance",)
+        count = len(self.bank_.slots)
+        return np.array([f"{kind}_{index}" for kind in kinds for index in range(count)], object)
+
+    @cached_property
+    def shapelets_(self) -> list[Shapelet]:
+        return describe(self.bank_, self.origins_, self.scale_, self.classes_)
+
+    def locate(self, X: Any, shapelets: Indices) -> list[list[Match]]:
+        """Where each case comes nearest to each shapelet in its row of `shapelets`."""
+        return [
+            [
+                Match(self.shapelets_[i], int(found[POSITION, i]), float(found[DISTANCE, i]))
+                for i in own
+            ]
+            for found, own in zip(self._match(self._accept(X)), shapelets, strict=True)
+        ]
+
+    def _check_parameters(self) -> None:
+        check_scalar(
+            self.effort, "effort", Real, min_val=0, max_val=100, include_boundaries="right"
+        )
+        if self.n_shapelets is not None:
+            check_scalar(self.n_shapelets, "n_shapelets", Integral, min_val=1, max_val=10**6)
+        if self.quality not in (*QUALITIES, None):
+            raise ValueError(f"quality must be one of {QUALITIES} or None, not {self.quality!r}")
+
+    def _search(
+        self, series: Collection, codes: Indices, random: np.random.Generator
+    ) -> list[Candidates]:
+        usual = min(_BASE_SHAPELETS + _SHAPELETS_PER_CLASS * len(self.classes_), _MOST_SHAPELETS)
+        budget = max(round(usual * self.effort), 1)
+        count = self.n_shapelets or budget
+        if self.dilated:
+            wanted = max(count, budget) * _CANDIDATES_PER_SHAPELET if self.quality else count
+            forms = dilated_forms(series.channels, series.typical_length, wanted, random)
+        else:
+            forms = plain_forms(series.channels, series.typical_length, self.effort)
+        signals = self.scale_.apply(series)
+        search = Search(signals, codes, self.quality, self.per_class, not self.dilated)
+        tasks = list(zip(forms, forms.values(), random.spawn(len(forms)), strict=True))
+        groups = run_tasks(lambda task: search.candidates(*task), tasks, self.n_jobs, "Shapelets")
+        if self.quality is not None:
+            diverse = run_tasks(without_similar, families(groups), self.n_jobs, "Diversifying")
+            groups = [group for family in diverse for group in family]
+        return best(groups, count, self.per_class)
+
+    def _match(self, series: Collection) -> Singles:
+        shape = len(series), 3, len(self.bank_.slots)
+        require_memory(4 * int(np.prod(shape)), "the transform", "give fewer cases at a time")
+        signals, found = self.scale_.apply(series), np.empty(shape, np.float32)
+
+        def match(cases: slice) -> None:
+            found[cases] = self.bank_.match(signals.part(cases))
+
+        run_tasks(match, spans(len(series), _CASES_PER_TASK), self.n_jobs, "Matching shapelets")
+        return found
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
