@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from streamclust.cli import demo, feed, replay, run, state
+from streamclust.cli import demo, feed, replay, run, state, train
 from streamclust.cli.terminal import printable
 from streamclust_connectors.errors import ExpectedError
 
@@ -29,6 +29,7 @@ app.command()(demo.demo)
 app.command(epilog=replay.EXAMPLES)(replay.replay)
 app.command()(run.run)
 app.command()(feed.feed)
+app.command(epilog=train.EXAMPLES)(train.train)
 app.add_typer(state.app, name="state")
 
 

@@ -1,0 +1,131 @@
+"""Series in a table: a case a row with its label first, as in the UCR archive, or a step a row."""
+
+from collections.abc import Sequence
+from itertools import chain, dropwhile
+
+import numpy as np
+
+from streamclust_connectors.batch import plain_name
+from streamclust_connectors.errors import InputError
+from streamclust_connectors.files.cells import MISSING, find_decimal_mark, is_number
+from streamclust_connectors.files.layout import TableOptions
+from streamclust_connectors.files.rows import Row, split_rows
+from streamclust_connectors.files.text import Chunk
+from streamclust_connectors.series.cases import LabelledSeries, Values, read_values
+
+_SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
+_LABEL_NAMES = ("label", "class", "target")
+_SAMPLE_ROWS = 20
+_SAMPLE_CELLS = 200
+_SAMPLE_CHARS = 2000
+
+
+def read_table(name: str, chunks: Sequence[Chunk], options: TableOptions) -> LabelledSeries:
+    separator = options.separator or _find_separator(chunks[0])
+    rows = [row for chunk in chunks for row in _rows(name, chunk, separator)]
+    body = _body(rows, options.header)
+    if not body:
+        raise InputError(f"{name}: no row holds a label followed by numbers")
+    notes = [f"{_SEPARATORS.get(separator, repr(separator))}-separated"]
+    if above := rows[: len(rows) - len(body)]:
+        notes.append(f"data from line {body[0].line}")
+        _put_label_first(name, max(reversed(above), key=_filled).cells, body)
+    sample = chain.from_iterable(row.cells[1:_SAMPLE_CELLS] for row in body[:_SAMPLE_ROWS])
+    decimal = options.decimal or ("." if separator == "," else find_decimal_mark(sample))
+    if starts := _starts_of_long_cases(body):
+        series = LabelledSeries(", ".join([*notes, "rows of case, step, label, values"]), [], [])
+        for start, end in zip(starts, [*starts[1:], len(body)], strict=True):
+            place = f"{name}, line {body[start].line}"
+            series.add(place, _steps(name, body[start:end], decimal), body[start].cells[2])
+        return series
+    series = LabelledSeries(", ".join([*notes, "a case a row"]), [], [])
+    for row in body:
+        place = f"{name}, line {row.line}"
+        series.add(place, [read_values(place, row.cells[1:], decimal)], row.cells[0])
+    return series
+
+
+def _find_separator(head: Chunk) -> str:
+    """The one that leaves the most numbers. Of equals the first, as a comma may be in a number."""
+    lines = [line[:_SAMPLE_CHARS] for line in head.lines() if line.strip()][-_SAMPLE_ROWS:]
+
+    def share_of_numbers(separator: str) -> float:
+        cells = [cell.strip(' "\t') for line in lines for cell in line.split(separator)[1:]]
+        filled = [cell for cell in cells if cell not in MISSING]
+        return min(sum(map(is_number, filled)) / max(len(filled), 1), 0.7)
+
+    return max(_SEPARATORS, key=share_of_numbers)
+
+
+def _rows(name: str, chunk: Chunk, separator: str) -> list[Row]:
+    rows = []
+    for line, cells, fault in split_rows(chunk, separator):
+        if fault:
+            raise InputError(f"{name}, line {line}: {fault}")
+        if any(map(str.strip, cells)):
+            rows.append(Row(line, [cell.strip() for cell in cells]))
+    return rows
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _body(rows: list[Row], has_header: bool | None) -> list[Row]:
+    """The rows below any title and header."""
+    if has_header is False:
+        return rows
+    body = list(dropwhile(_holds_no_series, rows))
+    return rows[1:] if has_header and len(body) == len(rows) else body
+
+
+def _holds_no_series(row: Row) -> bool:
+    cells = [cell for cell in row.cells[1:] if cell not in MISSING]
+    numbers = list(filter(is_number, cells))
+    # Columns that had no names are numbered by pandas: label,0,1,2… or 0,1,2…
+    is_numbered = len(numbers) > 2 and (
+        _counts(row.cells) or (plain_name(row.cells[0]) in ("", *_LABEL_NAMES) and _counts(numbers))
+    )
+    return is_numbered or 2 * len(numbers) < max(len(cells), 1)
+
+
+def _counts(cells: Sequence[str]) -> bool:
+    cells = [cell for cell in cells if plain_name(cell) not in _LABEL_NAMES]
+    first = int(cells[:1] == ["1"])
+    return cells == [str(first + place) for place in range(len(cells))]
+
+
+def _put_label_first(name: str, header: list[str], body: list[Row]) -> None:
+    """Move the column that a header calls the label, and drop a nameless one of row numbers."""
+    names = [plain_name(cell) for cell in header]
+    first = int(not names[0] and len({row.cells[0] for row in body}) == len(body))
+    label = next((place for place, cell in enumerate(names) if cell in _LABEL_NAMES), first)
+    if label == 2 and _starts_of_long_cases(body):
+        return
+    for row in body:
+        if len(row.cells) <= label:
+            raise InputError(f"{name}, line {row.line}: the row ends before its label")
+        row.cells[:] = [row.cells[label], *row.cells[first:label], *row.cells[label + 1 :]]
+
+
+def _starts_of_long_cases(body: list[Row]) -> list[int]:
+    """Where each case begins if the second column counts the steps of the case in the first."""
+    if min(len(row.cells) for row in body) < 4:
+        return []
+    cases, steps, labels = zip(*(row.cells[:3] for row in body), strict=True)
+    starts = [row for row in range(len(body)) if not row or cases[row] != cases[row - 1]]
+    spans = map(slice, starts, [*starts[1:], None])
+    is_long = all(_counts(steps[span]) and len(set(labels[span])) == 1 for span in spans)
+    return starts if is_long and len(starts) < len(body) else []
+
+
+def _steps(name: str, rows: list[Row], decimal: str | None) -> Values:
+    """`(channels, time)` from one case's rows."""
+    steps = []
+    for row in rows:
+        place = f"{name}, line {row.line}"
+        if len(row.cells) != len(rows[0].cells):
+            raise InputError(f"{place}: it has {len(row.cells)} cells, unlike the line above")
+        steps.append(read_values(place, row.cells[3:], decimal))
+    channels = np.array(steps).T
+    return channels[: np.flatnonzero(~np.isnan(channels).all(axis=1)).max(initial=0) + 1]
