@@ -1,5 +1,6 @@
 """Series in a table: a case a row with its label first, as in the UCR archive, or a step a row."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain, dropwhile
 
@@ -15,6 +16,7 @@ from streamclust_connectors.series.cases import LabelledSeries, Values, read_val
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _LABEL_NAMES = ("label", "class", "target")
+_WORD = re.compile(r"(?i)\W*+(?!inf(inity)?$)[^\W\d]")
 _SAMPLE_ROWS = 20
 _SAMPLE_CELLS = 200
 _SAMPLE_CHARS = 2000
@@ -23,6 +25,8 @@ _SAMPLE_CHARS = 2000
 def read_table(name: str, chunks: Sequence[Chunk], options: TableOptions) -> LabelledSeries:
     separator = options.separator or _find_separator(chunks[0])
     rows = [row for chunk in chunks for row in _rows(name, chunk, separator)]
+    if not rows:
+        raise InputError(f"{name} is empty")
     body = _body(rows, options.header)
     if not body:
         raise InputError(f"{name}: no row holds a label followed by numbers")
@@ -86,7 +90,9 @@ def _holds_no_series(row: Row) -> bool:
     is_numbered = len(numbers) > 2 and (
         _counts(row.cells) or (plain_name(row.cells[0]) in ("", *_LABEL_NAMES) and _counts(numbers))
     )
-    return is_numbered or 2 * len(numbers) < max(len(cells), 1)
+    if not cells:
+        return not is_number(row.cells[0])
+    return is_numbered or 2 * sum(map(bool, map(_WORD.match, cells))) > len(cells)
 
 
 def _counts(cells: Sequence[str]) -> bool:

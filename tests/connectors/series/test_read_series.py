@@ -36,6 +36,7 @@ def read(tmp_path):
         "1\t0,5\t-2\t3\n2\t4\t5,25\n",
         "Pump trials\n\nkind,t1,t2,t3\n1,0.5,-2,3\n2,4,5.25,?\n",
         ",0,1,2,label\n0,0.5,-2,3,1\n1,4,5.25,,2\n",
+        "1,0.5,(2),3\n2,4,5.25\n",
         "0,1,2,3\n1,0.5,-2,3\n2,4,5.25,\n",
         "7 1 1 0.5\n7 2 1 -2\n7 3 1 3\n8 1 2 4\n8 2 2 5.25\n",
         FLAT + "0.5, -2, 3, '1' % first\n% none\n4,5.25,?,2\n",
@@ -59,7 +60,9 @@ def test_channels_and_text_labels(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "no row holds a label followed by numbers"),
+        ("", "is empty"),
+        ("a,b,c\n", "no row holds a label followed by numbers"),
+        ("1,NaN,NaN\n2,4,5.5\n", "line 1: the case has no values"),
         ("1,2,3,4.5\n2,4,,6\n", "line 2: step 2 of channel 1 is missing"),
         ("1,2,3,4.5\n2,4,inf,6\n", "line 2: step 2 of channel 1 is infinite"),
         ("1,2,3,4.5\n2,4,oops,6\n", "line 2: value 2, 'oops', is not a number"),
