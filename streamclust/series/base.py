@@ -1,13 +1,15 @@
 """What every series estimator shares: checked input, labels as codes, and a seed."""
 
+import math
 from abc import ABC, abstractmethod
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, check_scalar
 
 from streamclust.arrays import Floats, Indices
 from streamclust.series.collection import Collection
@@ -23,6 +25,12 @@ def random_generator(random_state: Any) -> np.random.Generator:
 def draw_seed(generator: np.random.Generator) -> int:
     """A `random_state` for a part of an estimator."""
     return int(generator.integers(2**31 - 1))
+
+
+def scale_by_effort(usual: int, effort: float) -> int:
+    """How many of something to draw. Work is counted, never timed, so that a seed repeats it."""
+    check_scalar(effort, "effort", Real, min_val=0, max_val=100, include_boundaries="right")
+    return math.ceil(usual * effort)
 
 
 class SeriesEstimator(Storable, BaseEstimator):  # type: ignore[misc]

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_array
 
-from streamclust.arrays import Floats, Indices
+from streamclust.arrays import Floats, Indices, Singles
 from streamclust.series.stored import Storable
 
 _SHAPES = "(cases, channels, time), (cases, time), or a list of (channels, time) arrays"
@@ -81,7 +81,12 @@ class Collection(Storable):
         steps = np.arange(starts[-1]) + np.repeat(self.starts[cases] - starts[:-1], lengths)
         return type(self)(self.values.take(steps, axis=1), starts)
 
-    def with_values(self, values: Floats) -> Self:
+    def part(self, cases: slice) -> Self:
+        starts = self.starts[cases.start : cases.stop + 1]
+        values = np.ascontiguousarray(self.values[:, starts[0] : starts[-1]])
+        return type(self)(values, starts - starts[0])
+
+    def with_values(self, values: Floats | Singles) -> Self:
         """The same cases with other channels, such as a choice of them or a scaled form."""
         return type(self)(np.ascontiguousarray(values, np.float64), self.starts)
 

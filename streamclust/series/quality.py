@@ -1,7 +1,7 @@
 """How well one number separates classes: information gain, and the AF and AR indices.
 
 The paper's formulas for AF and AR are lost, so these are ours. With λ the smallest class's size
-over the largest's, AF = λ·AUC + (1 − λ)·F and AR = λ·AUC + (1 − λ)·AUCPR, for one class against
+over the largest's, AF = λ·AUC + (1 - λ)·F and AR = λ·AUC + (1 - λ)·AUCPR, for one class against
 the rest, where a low value speaks for that class. F is taken at its best threshold.
 """
 

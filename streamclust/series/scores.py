@@ -8,10 +8,11 @@ from scipy.stats import gmean
 from sklearn import metrics
 
 from streamclust.arrays import Floats, Indices
+from streamclust.series.stored import Storable
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(Storable):
     """F, AUC and AUCPR are unweighted means of each class against the rest.
 
     Classes that no case belongs to are left out of the means. With one class, AUC is ½.

@@ -19,9 +19,6 @@ class Signals(NamedTuple):
     rows: Singles
     starts: Indices
 
-    def part(self, cases: slice) -> "Signals":
-        return Signals(self.rows, self.starts[cases.start : cases.stop + 1])
-
 
 @dataclass(frozen=True, eq=False)
 class SignalScale(Storable):

@@ -48,6 +48,8 @@ def snapshot(value: Any) -> Any:
         return {"labels": snapshot(items.tolist()), "dtype": value.dtype.str}
     if type(value) in _SEQUENCES.values():
         return {type(value).__name__: {str(i): snapshot(item) for i, item in enumerate(value)}}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
     if isinstance(value, dict):
         return {"dict": snapshot(list(value.items()))}
     if isinstance(value, np.random.RandomState):
@@ -76,12 +78,12 @@ def _is_derived(value: Storable, attribute: str) -> bool:
 def _snapshot_foreign(estimator: Any) -> Any:
     from streamclust.series.tabular.export import EXPORTABLE, export
 
-    name = type(estimator).__name__
+    name, parameters = type(estimator).__name__, estimator.get_params(deep=False)
     if hasattr(estimator, "classes_"):
         return snapshot(export(estimator))
     if EXPORTABLE.get(name) is not type(estimator):
         raise TypeError(f"a {name} cannot be saved; these can: {', '.join(sorted(EXPORTABLE))}")
-    return {"scikit-learn": name, "parameters": snapshot(estimator.get_params(deep=False))}
+    return {"scikit-learn": name, "parameters": snapshot(parameters)}
 
 
 def _restore(stored: Any) -> Any:
@@ -101,6 +103,8 @@ def _restore(stored: Any) -> Any:
     ((kind, content),) = stored.items()
     if kind in _SEQUENCES:
         return _SEQUENCES[kind](_restore(content[str(i)]) for i in range(len(content)))
+    if kind == "bytes":
+        return bytes.fromhex(content)
     return dict(_restore(content)) if kind == "dict" else float(content)
 
 

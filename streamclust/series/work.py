@@ -3,10 +3,15 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar, cast
 
+import numpy as np
 import psutil
 from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 Task = TypeVar("Task")
@@ -17,6 +22,7 @@ _SECONDS_BEFORE_A_BAR = 3
 _SECONDS_BETWEEN_LOG_LINES = 30
 # Asking the system takes longer than allocating this much.
 _BYTES_ALWAYS_GRANTED = 2**26
+_CASES_PER_PIECE = 32
 
 
 def run_tasks(
@@ -50,6 +56,33 @@ def spans(count: int, size: int) -> list[slice]:
     """`range(count)` cut into pieces of at most `size`."""
     size = max(size, 1)
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def by_pieces(
+    function: Callable[[slice], NDArray[Any]], count: int, n_jobs: int | None, title: str
+) -> NDArray[Any]:
+    """One array with a row for each of `count` cases, from `function` of a few cases at a time."""
+    if count <= _CASES_PER_PIECE:
+        return function(slice(0, count))
+    first = function(slice(0, 1))
+    require_memory(count * first.nbytes, title, "give fewer cases at a time")
+    rows = np.empty((count, *first.shape[1:]), first.dtype)
+
+    def fill(cases: slice) -> None:
+        rows[cases] = function(cases)
+
+    run_tasks(fill, spans(count, _CASES_PER_PIECE), n_jobs, title)
+    return rows
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """BLAS would ignore `n_jobs`, and its results would depend on the number of cores."""
+    return cast(AbstractContextManager[Any], _thread_pools().limit(limits=1, user_api="blas"))
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
 
 
 def require_memory(size: int, purpose: str, remedy: str) -> None:

@@ -5,24 +5,20 @@ import numpy as np
 from streamclust.series.lanes import WIDTH
 from streamclust.series.shapelets.windows import Form
 
-_PUBLISHED_CANDIDATES = 10
 # Longer series than 625 steps get evenly spaced lengths, or the search would grow as their cube.
 _MOST_LENGTHS = 256
 
 _LENGTHS = (7, 11)
-_NORMALISED_SHARE = 0.7
-_CHANGES_SHARE = 0.4
+_NORMALISED_SHARE = 0.55
+_CHANGES_SHARE = 0.25
 
 
-def plain_forms(channels: int, steps: int, effort: float) -> dict[Form, int]:
+def plain_forms(channels: int, steps: int) -> list[Form]:
     """The published search: every length from an eleventh of the series to a half."""
     shortest = max(steps // 11, min(steps, 3))
     lengths = np.linspace(shortest, max(steps // 2, shortest), _MOST_LENGTHS).round().astype(int)
-    return {
-        Form(channel, length, 1, True): max(round(_PUBLISHED_CANDIDATES * effort), 1)
-        for channel in range(channels)
-        for length in np.unique(lengths).tolist()
-    }
+    distinct = np.unique(lengths).tolist()
+    return [Form(channel, length, 1, True) for channel in range(channels) for length in distinct]
 
 
 def dilated_forms(

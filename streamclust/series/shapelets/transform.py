@@ -1,7 +1,7 @@
 """Series as their distances to a few telling shapes."""
 
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import check_scalar
 
 from streamclust.arrays import Indices, Singles
-from streamclust.series.base import SeriesEstimator, random_generator
+from streamclust.series.base import SeriesEstimator, random_generator, scale_by_effort
 from streamclust.series.collection import Collection
 from streamclust.series.quality import QUALITIES
 from streamclust.series.sampling import balanced_sample
@@ -20,14 +20,15 @@ from streamclust.series.shapelets.forms import dilated_forms, plain_forms
 from streamclust.series.shapelets.inspection import Match, Shapelet, describe
 from streamclust.series.shapelets.matching import DISTANCE, POSITION, Bank
 from streamclust.series.signals import SignalScale
-from streamclust.series.work import require_memory, run_tasks, spans
+from streamclust.series.work import by_pieces, run_tasks
 
 _SEARCHED_CASES = 1000
 _BASE_SHAPELETS = 4000
 _SHAPELETS_PER_CLASS = 100
 _MOST_SHAPELETS = 8000
 _CANDIDATES_PER_SHAPELET = 2
-_CASES_PER_TASK = 32
+_PUBLISHED_CANDIDATES_A_LENGTH = 10
+_POSITION_IMPORTANCE = 0.4
 
 
 class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: ignore[misc]
@@ -94,17 +95,21 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
             for name in ("cases", "starts", "codes", "qualities", "thresholds")
         }
         self.origins_["cases"] = searched[self.origins_["cases"]]
-        vars(self).pop("shapelets_", None)
+        self.__dict__.pop("shapelets_", None)
         return self
 
     def transform(self, X: Any) -> Singles:
         """`(cases, columns)`: all the distances, then any positions, then any shares of matches."""
         series = self._accept(X)
-        found = self._match(series)
-        if not self.dilated:
-            return np.ascontiguousarray(found[:, DISTANCE])
-        found[:, POSITION] /= series.lengths[:, None].astype(np.float32)
-        return found.reshape(len(series), -1)
+        return by_pieces(
+            lambda cases: self._columns(series.part(cases)), len(series), self.n_jobs, "Matching"
+        )
+
+    @property
+    def importances_(self) -> Singles:
+        """How much each column should count, before any label is seen."""
+        kinds = [1, _POSITION_IMPORTANCE, 1] if self.dilated else [1]
+        return np.repeat(np.array(kinds, np.float32), len(self.bank_.slots))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         kinds = ("distance", "position", "matches") if self.dilated else ("distance",)
@@ -117,18 +122,16 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
 
     def locate(self, X: Any, shapelets: Indices) -> list[list[Match]]:
         """Where each case comes nearest to each shapelet in its row of `shapelets`."""
+        matched = self.bank_.match(self.scale_.apply(self._accept(X)))
         return [
             [
                 Match(self.shapelets_[i], int(found[POSITION, i]), float(found[DISTANCE, i]))
                 for i in own
             ]
-            for found, own in zip(self._match(self._accept(X)), shapelets, strict=True)
+            for found, own in zip(matched, shapelets, strict=True)
         ]
 
     def _check_parameters(self) -> None:
-        check_scalar(
-            self.effort, "effort", Real, min_val=0, max_val=100, include_boundaries="right"
-        )
         if self.n_shapelets is not None:
             check_scalar(self.n_shapelets, "n_shapelets", Integral, min_val=1, max_val=10**6)
         if self.quality not in (*QUALITIES, None):
@@ -138,13 +141,14 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
         self, series: Collection, codes: Indices, random: np.random.Generator
     ) -> list[Candidates]:
         usual = min(_BASE_SHAPELETS + _SHAPELETS_PER_CLASS * len(self.classes_), _MOST_SHAPELETS)
-        budget = max(round(usual * self.effort), 1)
+        budget = scale_by_effort(usual, self.effort)
         count = self.n_shapelets or budget
         if self.dilated:
             wanted = max(count, budget) * _CANDIDATES_PER_SHAPELET if self.quality else count
             forms = dilated_forms(series.channels, series.typical_length, wanted, random)
         else:
-            forms = plain_forms(series.channels, series.typical_length, self.effort)
+            each = scale_by_effort(_PUBLISHED_CANDIDATES_A_LENGTH, self.effort)
+            forms = dict.fromkeys(plain_forms(series.channels, series.typical_length), each)
         signals = self.scale_.apply(series)
         search = Search(signals, codes, self.quality, self.per_class, not self.dilated)
         tasks = list(zip(forms, forms.values(), random.spawn(len(forms)), strict=True))
@@ -154,16 +158,12 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
             groups = [group for family in diverse for group in family]
         return best(groups, count, self.per_class)
 
-    def _match(self, series: Collection) -> Singles:
-        shape = len(series), 3, len(self.bank_.slots)
-        require_memory(4 * int(np.prod(shape)), "the transform", "give fewer cases at a time")
-        signals, found = self.scale_.apply(series), np.empty(shape, np.float32)
-
-        def match(cases: slice) -> None:
-            found[cases] = self.bank_.match(signals.part(cases))
-
-        run_tasks(match, spans(len(series), _CASES_PER_TASK), self.n_jobs, "Matching shapelets")
-        return found
+    def _columns(self, series: Collection) -> Singles:
+        found = self.bank_.match(self.scale_.apply(series))
+        if not self.dilated:
+            return np.ascontiguousarray(found[:, DISTANCE])
+        found[:, POSITION] /= series.lengths[:, None].astype(np.float32)
+        return found.reshape(len(series), -1)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamclust.arrays import Floats, Indices, Singles
 from streamclust.compiled import step, threaded_kernel
-from streamclust.series.lanes import WIDTH, load, multiply_add, splat, store, where
+from streamclust.series.lanes import WIDTH, Lanes, load, multiply_add, splat, store, where
 from streamclust.series.signals import Signals
 
 # Below this deviation, as a share of the channel's own, a window is flat and normalises to zeros.
@@ -59,7 +59,7 @@ def cut_windows(
             for j in range(length):
                 centred = load(padded, first + j * dilation) - origin - mean
                 squares = multiply_add(centred, centred, squares)
-            deviation = math.sqrt(squares * share)
+            deviation: Lanes = math.sqrt(squares * share)
             scale = where(deviation > _FLAT, 1 / max(deviation, _FLAT), 0)
         for j in range(length):
             value = load(padded, first + j * dilation)
@@ -80,7 +80,7 @@ def windows_of(signals: Signals, form: Form, most: int, phases: Floats) -> tuple
     If a case has over `most` windows, evenly spaced ones are taken. Its phase, in [0, 1), says
     which.
     """
-    return _gather(*signals, *form, most, phases)
+    return _gather(signals.rows, signals.starts, *form, most, phases)
 
 
 @threaded_kernel
