@@ -1,4 +1,4 @@
-"""`streamclust run` as a process, seen as an operator sees it."""
+"""`streamclust run` or `retrain` as a process, seen as an operator sees it."""
 
 import multiprocessing
 import os
@@ -33,10 +33,10 @@ class Endpoint:
             return 0, ""
 
     def samples(self, name):
-        """The samples of one metric, by the value of their label."""
+        """The samples of one metric, by the values of their labels, with spaces between."""
         families = text_string_to_metric_families(self.get("/metrics")[1])
         return {
-            next(iter(sample.labels.values()), None): sample.value
+            " ".join(sample.labels.values()) or None: sample.value
             for family in families
             for sample in family.samples
             if sample.name == name
@@ -50,12 +50,14 @@ class Endpoint:
 
 
 class WorkerProcess(Endpoint):
+    command = "run"
+
     def __init__(self, address, topic, log, *flags, environment=None):
         super().__init__()
         self._log = Path(log)
         self._log.touch()
         where = ["--topic", topic, "--http", self.http, "--bootstrap-servers", address]
-        self.process = self._launch(["run", *where, *flags], environment or {})
+        self.process = self._launch([self.command, *where, *flags], environment or {})
 
     def _launch(self, arguments, environment):
         with self._log.open("a") as file:
@@ -89,6 +91,10 @@ class WorkerProcess(Endpoint):
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+class TrainerProcess(WorkerProcess):
+    command = "retrain"
 
 
 class ForkedWorker(WorkerProcess):

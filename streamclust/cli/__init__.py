@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from streamclust.cli import demo, feed, replay, run, state, train
+from streamclust.cli import demo, feed, models, naming, replay, retrain, run, state, train
 from streamclust.cli.terminal import printable
 from streamclust_connectors.errors import ExpectedError
 
@@ -30,6 +30,10 @@ app.command(epilog=replay.EXAMPLES)(replay.replay)
 app.command()(run.run)
 app.command()(feed.feed)
 app.command(epilog=train.EXAMPLES)(train.train)
+app.command()(retrain.retrain)
+app.command()(naming.label)
+app.add_typer(naming.clusters, name="clusters")
+app.add_typer(models.app, name="models")
 app.add_typer(state.app, name="state")
 
 

@@ -1,7 +1,10 @@
-"""`streamclust demo`: real sensor data through the real pipeline, with nothing to set up."""
+"""`streamclust demo`: sensor data through the real pipeline, with nothing to set up."""
 
 import sys
 from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument
 
 from streamclust.cli.replay import run_with_progress
 
@@ -16,8 +19,19 @@ Now try your own data
   streamclust run --topic T     JSON records on a Kafka topic"""
 
 
-def demo() -> None:
-    """Cluster a space shuttle's sensor readings. Needs no broker or download."""
+def demo(name: Annotated[Literal["shuttle", "sensors"], Argument()] = "shuttle") -> None:
+    """Show what streamclust does. Needs no broker or download.
+
+    \b
+    Examples:
+      streamclust demo            cluster a space shuttle's sensor readings
+      streamclust demo sensors    learn to name the faults of a simulated plant
+    """
+    if name == "sensors":
+        from streamclust.cli.demo_sensors import show
+
+        show()
+        return
     print(_INTRODUCTION, flush=True)
     from river.datasets import Shuttle
 

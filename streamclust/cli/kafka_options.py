@@ -21,3 +21,12 @@ Client = Annotated[
     str | None,
     Option(metavar="NAME", help="kafka-python, or the faster librdkafka.  [default: kafka-python]"),
 ]
+RetrainEvery = Annotated[
+    float | None, Option(metavar="SECONDS", help="The schedule of retraining.  [default: 600]")
+]
+LabelDelay = Annotated[
+    float | None,
+    Option(
+        metavar="SECONDS", help="When an unlabelled window is taken as healthy.  [default: 300]"
+    ),
+]

@@ -51,3 +51,17 @@ Header = Annotated[
     bool | None,
     Option("--header/--no-header", help="Whether a table names its columns.  [default: detected]"),
 ]
+
+Window = Annotated[
+    int | None,
+    Option(metavar="N", help="Learn to name each key's last N records, from 4 to 4096."),
+]
+Hop = Annotated[
+    int | None, Option(metavar="N", help="Records between windows.  [default: half a window]")
+]
+Stages = Annotated[
+    str | None,
+    Option(
+        metavar="A,B", help="The methods that compete.  [default: shapelets,dtw-ap,imhive-cote]"
+    ),
+]

@@ -18,6 +18,7 @@ Examples:
   streamclust replay flows.csv.gz --label attack --output results.parquet
   streamclust replay may.jsonl --key pump --model-per-key --save plant.model
   streamclust replay june.jsonl --load plant.model --json
+  streamclust replay pumps.csv --key pump --label fault --window 32
 """
 
 
@@ -43,6 +44,13 @@ def replay(
     novel_rate: options.NovelRate = None,
     model_per_key: options.ModelPerKey = None,
     max_keys: options.MaxKeys = None,
+    window: options.Window = None,
+    hop: options.Hop = None,
+    stages: options.Stages = None,
+    labels: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="With --window: labels for ranges of time, as JSON Lines."),
+    ] = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     header: options.Header = None,
@@ -52,8 +60,8 @@ def replay(
     A FIELD is a name in any letter case, or a position from 1 in a file with no header.
     """
     from streamclust.cli.summary import Summary
-    from streamclust.pipeline import StreamSettings
     from streamclust.replay import Replay, ReplayFiles
+    from streamclust.retrain.settings import RetrainSettings
     from streamclust_connectors.files import TableOptions
 
     flags = {
@@ -66,10 +74,13 @@ def replay(
         "novel_rate": novel_rate,
         "model_per_key": model_per_key,
         "max_keys": max_keys,
+        "window": window,
+        "hop": hop,
+        "stages": stages,
     }
-    settings = StreamSettings.load(config, flags, _service_settings() if config else ())
+    settings = RetrainSettings.load(config, flags, _service_settings() if config else ())
     table = TableOptions(separator, decimal, header)
-    job = Replay(ReplayFiles(files, table, output, rejects, load, save), settings)
+    job = Replay(ReplayFiles(files, table, output, rejects, load, save, labels), settings)
     run_with_progress(job)
     summary = Summary(job)
     if as_json:
@@ -95,6 +106,8 @@ def run_with_progress(job: "Replay") -> None:
     size = sum(path.stat().st_size for path in job.files.inputs)
     with Progress(console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("Clustering", total=size or None)
+        if job.retraining:
+            job.retraining.on_progress = lambda doing: progress.update(task, description=doing)
         job.run(lambda read: progress.advance(task, read))
 
 

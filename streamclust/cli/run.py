@@ -1,14 +1,14 @@
 """`streamclust run`: the service."""
 
 import gc
-import logging
-import signal
-import threading
+from contextlib import nullcontext
 from typing import Annotated
 
 from typer import Option
 
 from streamclust.cli import kafka_options, options
+from streamclust.cli.daemon import log_to_stderr, stop_on_signals
+from streamclust.cli.retrain import trainer_alongside
 
 
 def run(
@@ -31,6 +31,15 @@ def run(
     novel_rate: options.NovelRate = None,
     model_per_key: options.ModelPerKey = None,
     max_keys: options.MaxKeys = None,
+    window: options.Window = None,
+    hop: options.Hop = None,
+    retrain: Annotated[
+        bool | None,
+        Option("--retrain/--no-retrain", help="Also start `streamclust retrain`. Needs --window."),
+    ] = None,
+    stages: options.Stages = None,
+    retrain_every: kafka_options.RetrainEvery = None,
+    label_delay: kafka_options.LabelDelay = None,
 ) -> None:
     """Cluster a Kafka topic, exactly once.
 
@@ -41,20 +50,22 @@ def run(
     Examples:
       streamclust run --topic flows
       streamclust run --topic sensors --key device --model-per-key --client librdkafka
+      streamclust run --topic sensors --window 32 --retrain
     """
     given = dict(locals())
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
+    stop = stop_on_signals()
 
+    from streamclust.pipeline import SettingsError
     from streamclust.service.settings import ServiceSettings
 
     settings = ServiceSettings.from_options(given)
+    if settings.retrain and not settings.window:
+        raise SettingsError("--retrain needs --window, as classifiers learn from windows")
 
     from streamclust.online import compile_kernels, is_compiled
     from streamclust.service.worker import Worker
 
-    log = _log_to_stderr()
+    log = log_to_stderr()
     worker = Worker(settings)
     if not is_compiled():
         log.info("compiling the clusterer; later starts will be quicker")
@@ -63,13 +74,5 @@ def run(
     # kafka-python leaves whole messages in reference cycles.
     gc.freeze()
     gc.set_threshold(5000, 5, 5)
-    worker.run(stop)
-
-
-def _log_to_stderr() -> logging.Logger:
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-    log = logging.getLogger("streamclust")
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    return log
+    with trainer_alongside(settings) if settings.retrain else nullcontext():
+        worker.run(stop)

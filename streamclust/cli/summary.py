@@ -5,8 +5,9 @@ import shutil
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
+from streamclust.cli import summary_windows
 from streamclust.cli.terminal import printable
 from streamclust.online.reports import ClusterSummary, Reason, Usual
 from streamclust.pipeline import Role
@@ -28,12 +29,13 @@ class Summary:
     def __init__(self, job: Replay) -> None:
         self._pipeline = job.pipeline
         self._tally = job.tally
+        self._retraining = job.retraining
         self._seconds = job.seconds
         self._width = min(max(shutil.get_terminal_size().columns, 60), _MAX_WIDTH)
         names = [Path(name).name for name in job.tally.sources]
         self._short_names = len(set(names)) == len(names)
 
-    def totals(self) -> dict[str, float]:
+    def totals(self) -> dict[str, Any]:
         tally = self._tally
         return {
             "records": tally.records,
@@ -42,6 +44,7 @@ class Summary:
             "novel": tally.novel,
             "seconds": round(self._seconds, 3),
             **(tally.agreement.scores() if tally.agreement else {}),
+            **(summary_windows.totals(self._retraining) if self._retraining else {}),
         }
 
     def print_reading(self, file: TextIO) -> None:
@@ -51,7 +54,10 @@ class Summary:
     def print_all(self, file: TextIO, top: int) -> None:
         groups = self._keys(top) if self._pipeline.keyed else self._clusters(top)
         notes = self._skipped_rows(), self._warnings()
-        _print(file, [self._files_and_roles(), groups, self._strangest(), *notes, self._outcome()])
+        sections = [self._files_and_roles(), groups, self._strangest(), *notes, self._outcome()]
+        if self._retraining:
+            sections += summary_windows.sections(self._retraining, self._wrapped)
+        _print(file, sections)
 
     def _files_and_roles(self) -> Iterator[str]:
         sources = list(self._tally.sources.values())
@@ -63,10 +69,11 @@ class Summary:
         features, label = roles.having(Role.FEATURE), roles.label()
         texts = [f for f in features if f in values and values[f].texts > values[f].numbers]
         other_labels = [name for name in roles.having(Role.LABEL) if name != label]
+        use = "scoring and training" if self._retraining else "scoring only"
         groups = {
             "numbers": [name for name in features if name not in texts],
             "categories": texts,
-            "label": [f"{label} (used for scoring only)"] if label else [],
+            "label": [f"{label} (used for {use})"] if label else [],
             "key": roles.having(Role.KEY),
             "time": roles.having(Role.TIME),
             "ignored": other_labels + roles.having(Role.IGNORE),

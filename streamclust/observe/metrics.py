@@ -1,22 +1,21 @@
-"""The worker's Prometheus metrics. No label takes its value from a record."""
+"""The worker's Prometheus metrics."""
 
 import time
 from collections.abc import Iterable, Mapping
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
-
+from streamclust.observe.naming import NamingMetrics
+from streamclust.observe.registry import Instruments, process_registry
 from streamclust_connectors.batch import RejectReason
 
-_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _RECENT_RECORDS = 10_000
 
 
-class Metrics:
+class Metrics(Instruments):
     """Counts only what has been committed, so work redone after a failure counts once."""
 
-    def __init__(self) -> None:
-        self.registry = CollectorRegistry()
-        ProcessCollector(registry=self.registry)
+    def __init__(self, windows: bool = False) -> None:
+        super().__init__(process_registry())
+        self.naming = NamingMetrics(self.registry) if windows else None
         self._records = self._counter("records", "Records given a result.")
         self._novel = self._counter("novel", "Records called novel.")
         self._rejected = self._counter("rejected", "Records rejected.", "reason")
@@ -66,14 +65,3 @@ class Metrics:
         for partition, messages in lag.items():
             self._lag.labels(partition).set(messages)
         self._lagging = set(lag)
-
-    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(name, meaning, labels, namespace="streamclust", registry=self.registry)
-
-    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
-        return Gauge(name, meaning, labels, namespace="streamclust", registry=self.registry)
-
-    def _histogram(self, name: str, meaning: str) -> Histogram:
-        return Histogram(
-            name, meaning, namespace="streamclust", registry=self.registry, buckets=_SECONDS
-        )

@@ -8,16 +8,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamclust.arrays import Floats
 from streamclust.online import IBFsART
 from streamclust.pipeline.keyed import RESIDENT_MODELS, KeyedModels, ModelStore
 from streamclust.pipeline.results import Results
+from streamclust.pipeline.rings import MAX_KEY_BYTES
 from streamclust.pipeline.roles import Role, Roles, has_value
 from streamclust.pipeline.saved import SavedPipeline, pack_models, unpack_models
 from streamclust.pipeline.settings import StreamSettings
+from streamclust.pipeline.windower import Cut, Windower
 from streamclust.storage import Snapshot
 from streamclust_connectors.batch import Batch, RejectReason
-
-MAX_KEY_BYTES = 256
 
 
 class Pipeline:
@@ -41,6 +42,7 @@ class Pipeline:
             if store is None:
                 raise ValueError("a pipeline with a model for each key needs a store")
             self.keyed = KeyedModels(self._new_model, store, resident)
+        self.windower = Windower(settings) if settings.window else None
 
     def process(self, batch: Batch, keys: Sequence[bytes | None] | None = None) -> Results:
         """Judge each record, then learn it. `keys` has the Kafka key of each message."""
@@ -57,6 +59,22 @@ class Pipeline:
             seen = self.model.observe_many(_as_columns(results.features[-1]))
             results.record(np.arange(start, start + frame.height), seen)
         return results
+
+    def cut_windows(
+        self,
+        results: Results,
+        keys: Sequence[bytes | None] | None = None,
+        arrivals: Floats | None = None,
+    ) -> Cut:
+        """Add the records to their keys' windows, once their cluster ids are final.
+
+        `keys` and `arrivals` have the Kafka key and time of each message.
+        """
+        assert self.windower
+        batch = results.batch
+        names = self._keys(batch, keys).fill_null("").to_list()
+        times = None if arrivals is None else arrivals[batch.position]
+        return self.windower.cut(results, self.roles, names, times)
 
     @property
     def n_clusters(self) -> int:
@@ -76,12 +94,15 @@ class Pipeline:
         """Save to the store each key's model that has changed, and return those keys."""
         return self.keyed.flush() if self.keyed else []
 
-    def snapshot(self, keys: Sequence[str] | None = None) -> Snapshot:
+    def snapshot(self, keys: Sequence[str] | None = None, with_rings: bool = True) -> Snapshot:
         """The state. The models of keys stay in the store, unless `keys` asks for them."""
         saved = SavedPipeline.of(self.settings, self.roles, self.keyed).to_snapshot()
+        snapshot: Snapshot = {"pipeline": saved}
+        if self.windower:
+            snapshot["windows"] = self.windower.snapshot(with_rings)
         if not self.keyed:
-            return {"kind": "IBFsART", "model": self.model.snapshot(), "pipeline": saved}
-        snapshot: Snapshot = {"kind": "IBFsART for each key", "pipeline": saved}
+            return {"kind": "IBFsART", "model": self.model.snapshot(), **snapshot}
+        snapshot["kind"] = "IBFsART for each key"
         if keys is not None:
             self.flush()
             snapshot["models"] = pack_models(keys, self.keyed.store)
@@ -103,6 +124,8 @@ class Pipeline:
         saved.check(settings)
         pipeline = cls(settings, store, resident)
         pipeline.roles = Roles(settings, dict(saved.roles))
+        if pipeline.windower and "windows" in snapshot:
+            pipeline.windower.restore(snapshot["windows"])
         if not pipeline.keyed:
             pipeline.model = IBFsART.restore(snapshot.get("model", {}))
             return pipeline
@@ -118,6 +141,12 @@ class Pipeline:
     def _features(self, frame: pl.DataFrame) -> list[pl.Series]:
         roles = self.roles.assign(frame)
         return [frame[name] for name, role in roles.items() if role == Role.FEATURE]
+
+    def _keys(self, batch: Batch, message_keys: Sequence[bytes | None] | None) -> pl.Series:
+        if self.settings.key or message_keys is None:
+            return self.record_keys(batch)
+        texts = [key.decode(errors="backslashreplace") if key else None for key in message_keys]
+        return pl.Series(texts, dtype=pl.String)[batch.position]
 
     def _process_by_key(
         self, models: KeyedModels, batch: Batch, message_keys: Sequence[bytes | None] | None
@@ -139,11 +168,7 @@ class Pipeline:
     def _with_usable_keys(
         self, models: KeyedModels, batch: Batch, message_keys: Sequence[bytes | None] | None
     ) -> tuple[Batch, pl.Series]:
-        if self.settings.key or message_keys is None:
-            keys = self.record_keys(batch)
-        else:
-            texts = [key and key.decode(errors="backslashreplace") for key in message_keys]
-            keys = pl.Series([text or None for text in texts], dtype=pl.String)[batch.position]
+        keys = self._keys(batch, message_keys)
         usable = keys.str.len_bytes().is_between(1, MAX_KEY_BYTES).fill_null(False)
         detail = f"with a model for each key, a record needs a key of 1 to {MAX_KEY_BYTES} bytes"
         batch = batch.reject(~usable.to_numpy(), RejectReason.BAD_KEY, detail)

@@ -12,9 +12,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamclust.online.reports import Observations, Reason
+from streamclust.pipeline.windows import Verdicts
 from streamclust_connectors.batch import ALONE, Batch
 
+VERDICT_FIELDS = ("class", "confidence", "model")
+
 _ENCODER = msgspec.json.Encoder()
+_UNSET = np.array(msgspec.UNSET, object)
 
 
 @dataclass
@@ -28,6 +32,7 @@ class Results:
     why: dict[int, list[Reason]]  # by row, for novel rows only
     features: list[pl.DataFrame]  # what the model was given, for each of the frames with records
     key: pl.Series | None = None  # whose model judged it, with a model for each key
+    verdicts: Verdicts | None = None  # the class of its key's latest window, with windows
 
     @classmethod
     def for_batch(cls, batch: Batch, key: pl.Series | None = None) -> Self:
@@ -67,6 +72,11 @@ def result_objects(results: Results, place: Mapping[str, Any]) -> list[Any]:
     columns["cluster"] = results.cluster.tolist()
     columns["novelty"] = results.novelty.tolist()
     columns["novel"] = results.novel.tolist()
+    if results.verdicts and results.verdicts.model.any():
+        unnamed = results.verdicts.model == 0
+        for name, values in zip(VERDICT_FIELDS, results.verdicts, strict=True):
+            shown = np.where(unnamed, _UNSET, values) if unnamed.any() else values
+            columns[name] = shown.tolist()
     objects = list(map(_result_type(*columns), *columns.values()))
     if "index" in columns:
         for row in np.flatnonzero(parts == ALONE).tolist():

@@ -4,6 +4,7 @@ A role follows from the settings, what a file declares, the field's name and its
 that order. None of these depends on where batches begin, so `run` and `replay` agree.
 """
 
+import math
 import re
 from enum import StrEnum
 
@@ -104,9 +105,11 @@ class Roles:
 
     def label(self) -> str | None:
         """The field that clusters are scored against, if there is one."""
-        labels = self.having(Role.LABEL)
-        named = [name for name in labels if plain_name(name) in self._named]
-        return next(iter(named or labels), None)
+        return self._foremost(Role.LABEL)
+
+    def time(self) -> str | None:
+        """The field that orders a window, if there is one."""
+        return self._foremost(Role.TIME)
 
     def keys(self, frame: pl.DataFrame) -> pl.Series:
         """Each record's key, as text; null where it has none."""
@@ -132,6 +135,11 @@ class Roles:
         if label in roles and label not in columns:
             columns["class" if "label" in columns else "label"] = frame[label]
         return frame_of(columns, frame.height)
+
+    def _foremost(self, role: Role) -> str | None:
+        fields = self.having(role)
+        named = [name for name in fields if plain_name(name) in self._named]
+        return next(iter(named or fields), None)
 
     def _check_known(self) -> None:
         for name, role in self.known.items():
@@ -161,6 +169,15 @@ def has_value(column: pl.Series) -> NDArray[np.bool_]:
         return ~is_blank.to_numpy()
     finite: NDArray[np.bool_] = np.isfinite(column.to_numpy())
     return finite
+
+
+def label_text(value: object) -> str:
+    """One spelling for a number, whether its batch held it as a number or as text."""
+    try:
+        number = float(str(value))
+    except ValueError:
+        return str(value)
+    return "" if math.isnan(number) else repr(number).removesuffix(".0")
 
 
 def _snake_case(name: str) -> str:

@@ -25,6 +25,8 @@ class SavedPipeline(msgspec.Struct):
     novel_rate: float
     model_per_key: bool = False
     key: str | None = None
+    window: Annotated[int, msgspec.Meta(ge=4, le=4096)] | None = None
+    hop: Annotated[int, msgspec.Meta(ge=1)] | None = None
     roles: list[tuple[str, Role]] = []
     n_keys: Annotated[int, msgspec.Meta(ge=0)] = 0
     n_clusters: Annotated[int, msgspec.Meta(ge=0)] = 0  # of all keys together
@@ -34,6 +36,7 @@ class SavedPipeline(msgspec.Struct):
     def of(cls, settings: StreamSettings, roles: Roles, keyed: KeyedModels | None) -> Self:
         fixed = {name: getattr(settings, name) for name in _FIXED}
         saved = cls(**fixed, key=settings.key, roles=list(roles.known.items()))
+        saved.window, saved.hop = settings.window, settings.hop
         if keyed:
             saved.n_keys, saved.n_clusters = keyed.n_keys, keyed.n_clusters
             saved.event_counts = keyed.event_counts
@@ -64,6 +67,8 @@ class SavedPipeline(msgspec.Struct):
     def fill_in(self, settings: StreamSettings) -> StreamSettings:
         """`settings`, with the saved value of each one that the user left unset."""
         unset = {*_FIXED, "key"} - settings.model_fields_set
+        if settings.window in (None, self.window):
+            unset |= {"window", "hop"} - settings.model_fields_set
         return settings.model_copy(update={name: getattr(self, name) for name in unset})
 
     def check(self, settings: StreamSettings) -> None:

@@ -21,12 +21,12 @@ class SettingsError(ExpectedError):
     exit_code = 2
 
 
-def _split_at_commas(value: Any) -> Any:
+def split_at_commas(value: Any) -> Any:
     return value.split(",") if isinstance(value, str) else value
 
 
 FieldName = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
-FieldNames = Annotated[tuple[FieldName, ...], NoDecode, BeforeValidator(_split_at_commas)]
+FieldNames = Annotated[tuple[FieldName, ...], NoDecode, BeforeValidator(split_at_commas)]
 
 
 class StreamSettings(BaseSettings):
@@ -45,6 +45,9 @@ class StreamSettings(BaseSettings):
     novel_rate: float = Field(0.001, gt=0, lt=0.5)
     model_per_key: bool = False
     max_keys: int = Field(100_000, ge=1)
+    window: int | None = Field(None, ge=4, le=4096)
+    hop: int | None = Field(None, ge=1)
+    max_gap: float | None = Field(None, gt=0)
 
     @property
     def text_fields(self) -> list[str]:
@@ -60,6 +63,12 @@ class StreamSettings(BaseSettings):
                     f"{name!r} is named by both {settings[plain_name(name)]} and {setting}: "
                     "a field has one role"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _leave_no_record_out(self) -> Self:
+        if self.window and self.hop and self.hop > self.window:
+            raise ValueError(f"hop is {self.hop}, and may be at most the window, {self.window}")
         return self
 
     def named_fields(self) -> list[tuple[str, str]]:

@@ -12,9 +12,12 @@ from streamclust.pipeline import Pipeline, Role, SettingsError, StreamSettings
 from streamclust.pipeline.saved import SavedPipeline
 from streamclust.pipeline.settings import flag
 from streamclust.replay.output import rejects_table, results_table
+from streamclust.replay.retraining import Retraining
 from streamclust.replay.store import TemporaryStore
 from streamclust.replay.tally import Tally
-from streamclust.storage import StorageError, pack, unpack, write_atomically
+from streamclust.retrain.reports import SAVED_AS
+from streamclust.retrain.settings import RetrainSettings
+from streamclust.storage import Snapshot, StorageError, pack, unpack, write_atomically
 from streamclust_connectors.batch import Batch, Source
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files import TableOptions, open_writer, read_files
@@ -32,10 +35,11 @@ class ReplayFiles:
     rejects: Path | None = None
     load: Path | None = None
     save: Path | None = None
+    labels: Path | None = None
 
     def check(self) -> None:
         """Refuse now a file that could not be written at the end, or that would replace another."""
-        taken = {path.resolve() for path in self.inputs}
+        taken = {path.resolve() for path in (*self.inputs, self.labels) if path}
         for option in ("output", "rejects", "save"):
             if not (path := getattr(self, option)):
                 continue
@@ -57,9 +61,12 @@ class Replay:
         self.tally = Tally()
         self.seconds = 0.0
         self._store = TemporaryStore()
-        self.pipeline = (
-            self._load(files.load, settings) if files.load else Pipeline(settings, self._store)
-        )
+        try:
+            saved = unpack(files.load.read_bytes()) if files.load else {}
+            self.pipeline = self._open_pipeline(saved, settings)
+            self.retraining = self._open_retraining(saved)
+        except StorageError as error:
+            raise InputError(f"{files.load} cannot be loaded: {error}") from None
         if self.pipeline.keyed and not self.pipeline.settings.key:
             raise SettingsError("--model-per-key needs --key, to name the field that holds the key")
 
@@ -81,6 +88,8 @@ class Replay:
                     results = pipeline.process(batch)
                 except StorageError as error:  # a key's model is opened when its key first comes
                     raise InputError(f"{files.load} cannot be loaded: {error}") from None
+                if self.retraining:
+                    self.retraining.name(pipeline, results)
                 if write:
                     first_row = tally.records + tally.rejected.total()
                     keys = pipeline.record_keys(results.batch) if pipeline.settings.key else None
@@ -89,18 +98,34 @@ class Replay:
                     write_rejects(rejects_table(results.batch, source.name))
                 tally.add(results, pipeline.roles, source)
             self._check_outcome()
+            if self.retraining:
+                self.retraining.take_in()
             if files.save:
                 pipeline.flush()
-                write_atomically(files.save, pack(pipeline.snapshot(self._store.keys())))
+                saved = pipeline.snapshot(self._store.keys())
+                if self.retraining:
+                    saved[SAVED_AS] = self.retraining.snapshot()
+                write_atomically(files.save, pack(saved))
         self.seconds = time.perf_counter() - started
 
-    def _load(self, path: Path, settings: StreamSettings) -> Pipeline:
-        try:
-            snapshot = unpack(path.read_bytes())
-            settings = SavedPipeline.from_snapshot(snapshot).fill_in(settings)
-            return Pipeline.restore(snapshot, settings, self._store)
-        except StorageError as error:
-            raise InputError(f"{path} cannot be loaded: {error}") from None
+    def _open_pipeline(self, saved: Snapshot, settings: StreamSettings) -> Pipeline:
+        if not self.files.load:
+            return Pipeline(settings, self._store)
+        settings = SavedPipeline.from_snapshot(saved).fill_in(settings)
+        return Pipeline.restore(saved, settings, self._store)
+
+    def _open_retraining(self, saved: Snapshot) -> Retraining | None:
+        settings = self.pipeline.settings
+        if not settings.window:
+            if self.files.labels:
+                raise SettingsError("--labels needs --window, since only windows are labelled")
+            return None
+        retraining = Retraining(RetrainSettings.model_construct(**dict(settings)))
+        if self.files.labels:
+            retraining.read_labels(self.files.labels)
+        if SAVED_AS in saved:
+            retraining.restore(saved[SAVED_AS])
+        return retraining
 
     def _check_columns(self, source: Source) -> None:
         """Stop at once, rather than at the end, if a table cannot be what the user meant."""

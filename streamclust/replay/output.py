@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 
 from streamclust.pipeline import Results
+from streamclust.pipeline.results import VERDICT_FIELDS
 from streamclust_connectors.batch import Batch
 
 
@@ -15,6 +16,12 @@ def results_table(
     lines = results.batch.position
     skipped = sorted(reject.position for reject in results.batch.rejects)
     rows = first_row + np.arange(len(lines)) + np.searchsorted(skipped, lines)
+    verdicts = {}
+    if results.verdicts:
+        named = pl.Series(results.verdicts.model > 0)
+        name, confidence, model = results.verdicts
+        columns = pl.Series(name.tolist(), dtype=pl.String), pl.Series(confidence), pl.Series(model)
+        verdicts = {f: c.set(~named, None) for f, c in zip(VERDICT_FIELDS, columns, strict=True)}
     why: list[str | None] = [None] * len(lines)
     for row, reasons in results.why.items():
         why[row] = msgspec.json.encode(reasons).decode()
@@ -27,6 +34,7 @@ def results_table(
             "cluster": results.cluster,
             "novelty": results.novelty,
             "novel": results.novel,
+            **verdicts,
             "why": pl.Series(why, dtype=pl.String),
         }
     )

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterable
 
 import polars as pl
 
+from streamclust.pipeline.roles import label_text
+
 # A field with more values than this is a quantity or an id, and would make the table grow for ever.
 MAX_LABELS = 10_000
 
@@ -27,7 +29,7 @@ class Agreement:
             return
         pairs = pl.DataFrame({"cluster": clusters, "label": labels}).drop_nulls()
         for cluster, value, count in pairs.group_by("cluster", "label").len().iter_rows():
-            if label := _label_text(value):
+            if label := label_text(value):
                 self._counts[cluster, label] += count
                 self._labels[label] += count
         if len(self._labels) > MAX_LABELS:
@@ -66,15 +68,6 @@ class Agreement:
         for (cluster, _), count in self._counts.items():
             sizes[cluster] += count
         return sizes
-
-
-def _label_text(value: float | str) -> str:
-    """One spelling for a number, whether its batch held it as a number or as text."""
-    try:
-        number = float(value)
-    except ValueError:
-        return str(value)
-    return "" if math.isnan(number) else repr(number).removesuffix(".0")
 
 
 def _entropy(counts: Iterable[int]) -> float:

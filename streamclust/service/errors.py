@@ -15,3 +15,9 @@ class StateError(ExpectedError):
     """The stored state cannot be used as it is. The message says what to do."""
 
     exit_code = 4
+
+
+class ModelError(ExpectedError):
+    """A classifier is missing, or cannot be published or served."""
+
+    exit_code = 4

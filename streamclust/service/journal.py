@@ -5,6 +5,7 @@ An entry is compressed, then cut into chunks that fit a message. Chunk I of NAME
 """
 
 import struct
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -28,6 +29,13 @@ class Entry(NamedTuple):
     def open(self) -> bytes:
         """Its content. Raises StorageError."""
         return decompress(self.compressed)
+
+    def open_up_to(self, limit: int) -> bytes:
+        """No more than `limit` bytes of its content, whoever wrote it. Raises StorageError."""
+        try:
+            return zstandard.ZstdDecompressor().stream_reader(self.compressed).read(limit)
+        except zstandard.ZstdError as error:
+            raise StorageError(f"it is damaged ({error})") from None
 
 
 def compress(content: bytes) -> bytes:
@@ -56,25 +64,27 @@ def cut(name: str, compressed: bytes, topic: Topic) -> tuple[list[bytes], list[b
 
 
 class Assembler:
-    """Puts one partition's chunks back together."""
+    """Puts one partition's chunks back together, and cuts an entry short past `limit` bytes."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int = sys.maxsize) -> None:
+        self._limit = self._room = limit
         self._name = ""
         self._pieces: list[bytes] = []
         self._count = self._start = self._end = 0
 
     def add(self, messages: Messages) -> Iterator[Entry]:
         """The entries that these messages complete."""
-        for offset, key, value in zip(*messages, strict=True):
+        for offset, key, value in zip(*messages[:3], strict=True):
             name, _, number = (key or b"").decode(errors="replace").rpartition("#")
             header, piece = (value or b"")[: _COUNT.size], (value or b"")[_COUNT.size :]
             if number == "0":
                 yield from self.finish()
-                self._name, self._start = name, offset
+                self._name, self._start, self._room = name, offset, self._limit
                 self._count = _COUNT.unpack(header)[0] if piece else 1
             elif (name, number) != (self._name, str(len(self._pieces))):
                 continue  # the rest of an entry whose first chunk is compacted or out of view
-            self._pieces.append(piece)
+            self._pieces.append(piece if self._room > 0 else b"")
+            self._room -= len(piece)
             self._end = offset + 1
             if len(self._pieces) == self._count:
                 yield from self.finish()
@@ -96,6 +106,17 @@ class Journal:
         self._admin = admin
         self._reader = client.reader(topic.name, wait=0.01)
         self._progress = progress
+        self._read_to: dict[int, int] = {}
+
+    def news(self, *, fenced: bool = False) -> Iterator[tuple[int, Span]]:
+        """Each partition that has grown since the last call, with what it has gained."""
+        ends = self._admin.ends(self.topic.name, range(self.topic.partitions))
+        for partition, end in sorted(ends.items()):
+            if fenced or end != self._read_to.get(partition, 0):
+                start, end = self.span(partition, fenced=fenced)
+                read_to = self._read_to.get(partition, 0)
+                yield partition, Span(max(start, read_to) if read_to <= end else start, end)
+                self._read_to[partition] = end
 
     def span(self, partition: int, *, fenced: bool) -> Span:
         """Once its writer is fenced, the whole partition; until then, the part that is settled."""
@@ -114,9 +135,9 @@ class Journal:
                 return newest
         return None
 
-    def entries(self, partition: int, span: Span) -> Iterator[Entry]:
+    def entries(self, partition: int, span: Span, limit: int = sys.maxsize) -> Iterator[Entry]:
         """Every entry that begins within `span`, oldest first."""
-        assembler = Assembler()
+        assembler = Assembler(limit)
         for messages in self.messages(partition, span):
             yield from assembler.add(messages)
         yield from assembler.finish()

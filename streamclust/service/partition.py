@@ -3,14 +3,19 @@
 import logging
 import time
 
+import numpy as np
+
 from streamclust.observe.metrics import Metrics
 from streamclust.pipeline import Pipeline, Results, SettingsError
+from streamclust.pipeline.windower import Cut
 from streamclust.service.answers import MAX_KEY_BYTES, reject_messages, result_messages
 from streamclust.service.errors import RESTORE_OR_RESET, StateError
 from streamclust.service.journal import to_chunks
 from streamclust.service.key_models import KeyModels
+from streamclust.service.ring_log import RingLog
 from streamclust.service.store import CHECKPOINT, Checkpoint, StateStore
 from streamclust.service.topics import Topic
+from streamclust.service.window_log import window_messages
 from streamclust_connectors.batch import Batch, RejectReason
 from streamclust_connectors.kafka.interface import Messages, Writer
 from streamclust_connectors.messages import MessageDecoder
@@ -35,8 +40,10 @@ class Partition:
         self, number: int, writer: Writer, store: StateStore, metrics: Metrics, share: int
     ) -> None:
         self.number = number
-        self.unread = Messages([], [], [])
+        self.unread = Messages([], [], [], [] if store.settings.window else None)
         self.results: Results | None = None  # learnt, but not yet committed
+        self._cut: Cut | None = None
+        self._ring_log = RingLog()
         self._answered = Messages([], [], [])
         self._learnt_at = 0.0
         self._models_per_commit = max(MODELS_PER_COMMIT // share, 1)
@@ -67,8 +74,15 @@ class Partition:
         with self._store.naming_damage(self.number):
             self.results = self.pipeline.process(batch, self._answered.keys)
 
+    def cut_windows(self) -> Cut:
+        """Once the results have their final ids. The caller classifies the windows."""
+        assert self.results is not None
+        arrivals = np.array(self._answered.times or (), float) / 1000
+        self._cut = self.pipeline.cut_windows(self.results, self._answered.keys, arrivals)
+        return self._cut
+
     def commit(self) -> None:
-        """Publish results, rejects, state and offset: all of them, or none."""
+        """Publish results, rejects, windows, state and offset: all of them, or none."""
         assert self.results is not None
         topics, writer, number = self._store.topics, self._writer, self.number
         messages, rejects = self._answered, self.results.batch.rejects
@@ -78,14 +92,18 @@ class Partition:
         self.pipeline.flush()
         model_keys, models = self._key_models.take_unsent()
         has_shared_ids = self._store.shares_ids and self.pipeline.model.n_records > 0
-        checkpoint = Checkpoint(
-            self._store.origin, offset, self.pipeline.snapshot(), has_shared_ids
-        )
+        snapshot, patch = self._ring_log.snapshot(self.pipeline)
+        checkpoint = Checkpoint(self._store.origin, offset, snapshot, has_shared_ids)
         chunk_keys, chunks = to_chunks(CHECKPOINT, checkpoint.pack(), topics.state)
 
         writer.begin()
         writer.send(topics.results.name, number % topics.results.partitions, *results)
         writer.send(topics.rejects.name, number % topics.rejects.partitions, *rejected)
+        if self._cut and topics.windows:
+            windows = window_messages(self._cut.windows, number, topics.windows)
+            writer.send(topics.windows.name, number % topics.windows.partitions, *windows)
+        if patch:
+            writer.send(topics.state.name, number, *to_chunks(*patch, topics.state))
         writer.send(topics.state.name, number, model_keys + chunk_keys, models + chunks)
         writer.flush()
         if models:
@@ -112,6 +130,10 @@ class Partition:
     def _count(self, results: Results) -> None:
         reasons = (reject.reason for reject in results.batch.rejects)
         self._metrics.count_commit(len(results), int(results.novel.sum()), reasons)
+        if self._cut and self._metrics.naming:
+            windows = self._cut.windows
+            named = windows.named[windows.model > 0]
+            self._metrics.naming.count_commit(len(windows), named, self._cut.irregular)
         self._metrics.batch_seconds.observe(time.monotonic() - self._learnt_at)
         if not self._store.shares_ids:
             events = dict(self.pipeline.event_counts)

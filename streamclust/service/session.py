@@ -1,4 +1,4 @@
-"""The worker's loop, from one failure to the next: take partitions, read, learn, settle, commit."""
+"""The worker's loop, from one failure to the next: take partitions, read, learn, name, commit."""
 
 import logging
 import time
@@ -9,6 +9,7 @@ from streamclust.observe.health import Health
 from streamclust.observe.metrics import Metrics
 from streamclust.service.key_check import KeyCheck
 from streamclust.service.partition import Partition
+from streamclust.service.serving import Serving
 from streamclust.service.shared_ids import SharedIds
 from streamclust.service.store import StateStore
 from streamclust_connectors.kafka.interface import BrokerError
@@ -36,7 +37,9 @@ class Session:
         metrics: Metrics,
         health: Health,
         resources: ExitStack,
+        serving: Serving | None = None,
     ) -> None:
+        self._serving = serving
         self._store = store
         self._membership = membership
         self._metrics = metrics
@@ -45,7 +48,7 @@ class Session:
         self._probed_at = self._read_at = 0.0
         topics = store.topics
         self._reader = resources.enter_context(
-            closing(store.client.reader(topics.input, wait=_IDLE_WAIT))
+            closing(store.client.reader(topics.input, wait=_IDLE_WAIT, timed=serving is not None))
         )
         self._peers: KeyCheck | SharedIds | None = None
         if topics.shared:
@@ -66,9 +69,12 @@ class Session:
             if partition.unread.offsets and partition.results is None:
                 partition.learn()
         if self._peers:
-            self._commit(self._peers.settle(self._partitions))
+            settled = self._peers.settle(self._partitions)
         else:
-            self._commit([p for p in partitions if p.results is not None])
+            settled = [p for p in partitions if p.results is not None]
+        if self._serving:
+            self._serving.name(settled, partitions)
+        self._commit(settled)
 
     def _follow_assignment(self) -> None:
         while (assigned := self._membership.partitions()) is not None:

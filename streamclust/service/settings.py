@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator
 
-from streamclust.pipeline.settings import StreamSettings
+from streamclust.retrain.settings import RetrainSettings
 from streamclust_connectors.kafka.connection import Connection
 
 
@@ -20,12 +20,17 @@ def _check_topic_name(name: str) -> str:
 TopicName = Annotated[str, AfterValidator(_check_topic_name)]
 
 
-class ServiceSettings(StreamSettings, Connection):
+class ServiceSettings(RetrainSettings, Connection):
     topic: TopicName
     prefix: TopicName | None = None
     group: str | None = Field(None, min_length=1, max_length=255)
     http: str | None = None
     session_timeout: float = Field(10.0, ge=1, le=300)
+    retrain: bool = False
+    retrain_http: str | None = None
+    retrain_every: float = Field(600.0, gt=0)  # seconds
+    fit_seconds: float = Field(600.0, gt=0)
+    fit_megabytes: int = Field(2048, ge=1)
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
@@ -33,7 +38,7 @@ class ServiceSettings(StreamSettings, Connection):
         flags = {name: value for name, value in options.items() if name in cls.model_fields}
         return cls.load(options["config"], flags)
 
-    @field_validator("http")
+    @field_validator("http", "retrain_http")
     @classmethod
     def _check_address(cls, address: str | None) -> str | None:
         if address is not None:

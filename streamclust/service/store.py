@@ -8,6 +8,7 @@ import msgspec
 
 from streamclust.service.errors import StateError
 from streamclust.service.journal import Journal
+from streamclust.service.ring_log import read_patches
 from streamclust.service.settings import ServiceSettings
 from streamclust.service.topics import Topics
 from streamclust.storage import Snapshot, StorageError, pack, unpack
@@ -82,7 +83,9 @@ class StateStore:
         with self.naming_damage(partition):
             entry = self.journal.last(partition, span, CHECKPOINT)
             if entry:
-                return Checkpoint.unpack(entry.open())
+                checkpoint = Checkpoint.unpack(entry.open())
+                read_patches(self.journal, partition, span, checkpoint.pipeline)
+                return checkpoint
             if sum(len(messages.offsets) for messages in self.journal.messages(partition, span)):
                 raise StorageError("it holds messages, but no checkpoint")
         return None

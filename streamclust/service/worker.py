@@ -1,14 +1,13 @@
 """A worker: starts up, runs one session after another, and stops when it is asked to."""
 
-import errno
 import logging
 import threading
 from contextlib import ExitStack, closing
 
 from streamclust.observe.health import Health
-from streamclust.observe.http import StatusServer
+from streamclust.observe.http import serving_status
 from streamclust.observe.metrics import Metrics
-from streamclust.pipeline import SettingsError
+from streamclust.service.serving import Serving
 from streamclust.service.session import Session
 from streamclust.service.settings import ServiceSettings
 from streamclust.service.store import StateStore
@@ -17,7 +16,7 @@ from streamclust_connectors.kafka.admin import Admin
 from streamclust_connectors.kafka.interface import BrokerError, open_client
 from streamclust_connectors.kafka.membership import Membership
 
-DEFAULT_HTTP = ("127.0.0.1", 9464)
+DEFAULT_PORT = 9464
 # Seconds. A worker that was fenced needs a heartbeat to learn that its partition has moved.
 _RETRY_DELAY = 1.5
 
@@ -29,7 +28,7 @@ class Worker:
 
     def __init__(self, settings: ServiceSettings) -> None:
         self._settings = settings
-        self._metrics = Metrics()
+        self._metrics = Metrics(windows=settings.window is not None)
         self._health = Health()
         self._client = open_client(settings, settings.group_id)
         self._admin = Admin(settings)
@@ -39,21 +38,28 @@ class Worker:
         with closing(self._open_store(self._topics)) as store:
             if checkpoint := store.read(0, store.journal.span(0, fenced=False)):
                 store.check_origin(checkpoint)
+        self._serving = None
+        if self._metrics.naming:
+            saved = (checkpoint and checkpoint.pipeline) or {}
+            channels = saved.get("windows", {}).get("channels", ())
+            self._serving = Serving(settings, self._metrics.naming, channels)
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set. Trouble with Kafka is waited out; other errors are raised."""
-        server = self._serve_status()
-        log.info("metrics at %s/metrics", server.url)
-        log.info("reading %s into %s", self._topics.input, self._topics.results.name)
-        try:
-            while not stop.is_set():
-                self._run_session(stop)
-        finally:
-            if self._membership:
-                self._membership.close()
-            self._admin.close()
-            server.shutdown()
-            server.server_close()
+        registry = self._metrics.registry
+        with ExitStack() as resources:
+            resources.callback(self._admin.close)
+            if self._serving:
+                resources.callback(self._serving.close)
+            status = serving_status(self._settings.http, DEFAULT_PORT, registry, self._health)
+            resources.enter_context(status)
+            log.info("reading %s into %s", self._topics.input, self._topics.results.name)
+            try:
+                while not stop.is_set():
+                    self._run_session(stop)
+            finally:
+                if self._membership:
+                    self._membership.close()
         log.info("stopped")
 
     def _run_session(self, stop: threading.Event) -> None:
@@ -63,7 +69,8 @@ class Worker:
                 self._health.progress()
                 topics = prepare_topics(self._admin, self._settings)
                 store = resources.enter_context(closing(self._open_store(topics)))
-                session = Session(store, self._join(topics), self._metrics, self._health, resources)
+                observers = self._metrics, self._health
+                session = Session(store, self._join(topics), *observers, resources, self._serving)
                 while not stop.is_set():
                     session.step()
                     self._health.progress()
@@ -88,18 +95,3 @@ class Worker:
                 self._client.member(topics.input, session_timeout=timeout)
             )
         return self._membership
-
-    def _serve_status(self) -> StatusServer:
-        if self._settings.http:
-            host, _, port = self._settings.http.rpartition(":")
-            try:
-                return StatusServer(host.strip("[]"), int(port), self._metrics, self._health)
-            except OSError as error:
-                raise SettingsError(f"--http {self._settings.http}: {error.strerror}") from None
-        try:
-            return StatusServer(*DEFAULT_HTTP, self._metrics, self._health)
-        except OSError as error:
-            if error.errno != errno.EADDRINUSE:
-                raise
-            # Starting a second worker on one machine should need no other flag.
-            return StatusServer(DEFAULT_HTTP[0], 0, self._metrics, self._health)

@@ -18,7 +18,7 @@ class Served(Endpoint):
 def served():
     served = Served()
     host, port = served.http.split(":")
-    with StatusServer(host, int(port), served.metrics, served.health) as server:
+    with StatusServer(host, int(port), served.metrics.registry, served.health) as server:
         yield served
         server.shutdown()
 

@@ -158,8 +158,7 @@ def test_two_workers_on_one_machine_both_serve_metrics_on_loopback(service, monk
     service.create()
     with service.start() as first:
         first.wait_for_partitions(1)
-        taken = (worker_module.DEFAULT_HTTP[0], int(first.http.split(":")[1]))
-        monkeypatch.setattr(worker_module, "DEFAULT_HTTP", taken)
+        monkeypatch.setattr(worker_module, "DEFAULT_PORT", int(first.http.split(":")[1]))
         stopped = threading.Event()
         stopped.set()
         Worker(service.settings()).run(stopped)

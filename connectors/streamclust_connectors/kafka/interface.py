@@ -44,16 +44,20 @@ class Messages(NamedTuple):
     offsets: list[int]
     keys: list[bytes | None]
     values: list[bytes | None]
+    times: list[int] | None = None  # in milliseconds since 1970, from a reader that is `timed`
 
     def extend(self, later: "Messages") -> None:
         self.offsets.extend(later.offsets)
         self.keys.extend(later.keys)
         self.values.extend(later.values)
+        if self.times is not None:
+            self.times.extend(later.times or ())
 
     def take(self, count: int) -> "Messages":
         """Remove the first `count` messages, and return them."""
-        first = Messages(self.offsets[:count], self.keys[:count], self.values[:count])
-        del self.offsets[:count], self.keys[:count], self.values[:count]
+        times = self.times and self.times[:count]
+        first = Messages(self.offsets[:count], self.keys[:count], self.values[:count], times)
+        del self.offsets[:count], self.keys[:count], self.values[:count], (self.times or [])[:count]
         return first
 
 
@@ -114,7 +118,7 @@ class Member(Protocol):
 class Client(Protocol):
     """Makes readers, writers and members for one connection and group."""
 
-    def reader(self, topic: str, *, wait: float) -> Reader:
+    def reader(self, topic: str, *, wait: float, timed: bool = False) -> Reader:
         """`wait` is how many seconds the broker may hold a fetch that finds nothing."""
 
     def writer(self, transactional_id: str | None, *, message_limit: int) -> Writer: ...

@@ -74,7 +74,7 @@ class KafkaPython:
             "metrics_enabled": False,
         }
 
-    def reader(self, topic: str, *, wait: float) -> "_Reader":
+    def reader(self, topic: str, *, wait: float, timed: bool = False) -> "_Reader":
         consumer = self._consumer(
             isolation_level="read_committed",
             auto_offset_reset="none",
@@ -82,7 +82,7 @@ class KafkaPython:
             fetch_max_bytes=16 << 20,
             max_partition_fetch_bytes=4 << 20,
         )
-        return _Reader(consumer, topic)
+        return _Reader(consumer, topic, timed)
 
     def writer(self, transactional_id: str | None, *, message_limit: int) -> "_Writer":
         with _as_broker_errors():
@@ -124,7 +124,8 @@ class KafkaPython:
 
 
 class _Reader:
-    def __init__(self, consumer: Any, topic: str) -> None:
+    def __init__(self, consumer: Any, topic: str, timed: bool) -> None:
+        self._timed = timed
         self._consumer = consumer
         self._topic = topic
 
@@ -144,6 +145,7 @@ class _Reader:
                 [record.offset for record in records],
                 [record.key for record in records],
                 [record.value for record in records],
+                [record.timestamp for record in records] if self._timed else None,
             )
             for place, records in polled.items()
         }

@@ -58,7 +58,7 @@ class Librdkafka:
             "log_level": 0,
         }
 
-    def reader(self, topic: str, *, wait: float) -> "_Reader":
+    def reader(self, topic: str, *, wait: float, timed: bool = False) -> "_Reader":
         consumer = self._consumer(
             {
                 "isolation.level": "read_committed",
@@ -69,7 +69,7 @@ class Librdkafka:
                 "queued.max.messages.kbytes": 16 << 10,
             }
         )
-        return _Reader(consumer, topic)
+        return _Reader(consumer, topic, timed)
 
     def writer(self, transactional_id: str | None, *, message_limit: int) -> "_Writer":
         failures: list[KafkaError] = []
@@ -122,7 +122,8 @@ class Librdkafka:
 
 
 class _Reader:
-    def __init__(self, consumer: Consumer, topic: str) -> None:
+    def __init__(self, consumer: Consumer, topic: str, timed: bool) -> None:
+        self._timed = timed
         self._consumer = consumer
         self._topic = topic
         self._starts: dict[int, int] = {}
@@ -153,6 +154,7 @@ class _Reader:
                 [message.offset() for message in messages],
                 [message.key() for message in messages],
                 [message.value() for message in messages],
+                [message.timestamp()[1] for message in messages] if self._timed else None,
             )
             for partition, messages in by_partition.items()
             if messages

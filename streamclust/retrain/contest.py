@@ -1,0 +1,202 @@
+"""One round: select channels, try each stage on the later windows, and refit a winner."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from statistics import fmean
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from streamclust.arrays import Floats
+from streamclust.pipeline.classifier import filled
+from streamclust.pipeline.sliding import TIME
+from streamclust.retrain import stages
+from streamclust.retrain.holdout import Holdout
+from streamclust.retrain.labels import Source
+from streamclust.retrain.reports import (
+    MAX_MODEL_BYTES,
+    Card,
+    Model,
+    Outcome,
+    Round,
+    StageReport,
+    StepFailed,
+)
+from streamclust.retrain.reports import StageOutcome as Ended
+from streamclust.retrain.rival import given_up, rival_recalls, unlearnable
+from streamclust.retrain.settings import RetrainSettings
+from streamclust.retrain.steps import Runner
+
+T = TypeVar("T")
+
+SELECTION, RIVAL = "channels", "in-service"
+MARGIN = 0.005  # of balanced accuracy, by which a challenger must win
+_LEAST_EFFORT = 0.02
+_EFFORTS_TRIED = 3
+_HEADROOM = 0.7  # of the budget, aimed at when effort is cut, since a refitted model is larger
+
+
+class _Entry(NamedTuple):
+    report: StageReport
+    recipe: stages.Recipe
+    recalls: dict[str, float]
+
+
+class Contest:
+    """`efforts` has each stage's effort, which is cut to suit the budget and kept for next time."""
+
+    def __init__(
+        self, holdout: Holdout, settings: RetrainSettings, run: Runner, efforts: dict[str, float]
+    ) -> None:
+        self._holdout = holdout
+        self._settings = settings
+        self._run = run
+        self._efforts = efforts
+        self._reports: list[StageReport] = []
+        self._later = holdout.windows[holdout.later].compacted()
+        self._budget = (settings.predict_budget or np.inf) * holdout.windows.form.hop
+        self._rival_score: float | None = None
+        self._rival_recalls: dict[str, float] = {}
+
+    def hold(self, rival: Model | None) -> Round:
+        try:
+            if early := self._face(rival):
+                return early
+            channels, usual, cases = self._select_channels()
+        except StepFailed as failure:
+            return self._end(Outcome.FAILED, f"{self._reports[-1].stage}: {failure}")
+        recipes = [
+            stages.Recipe(stage, self._efforts.get(stage, 1.0), channels, usual)
+            for stage in dict.fromkeys(self._settings.stages)
+        ]
+        entries = [entry for recipe in recipes if (entry := self._enter(recipe, cases))]
+        for entry in sorted(entries, key=lambda entry: -fmean(entry.recalls.values())):
+            if self._beats_rival(entry) and (winner := self._refit(entry, cases)):
+                entry.report.outcome = Ended.WON
+                return self._end(Outcome.PROMOTED, f"{entry.report.stage} won", winner)
+        tried = [report for report in self._reports if report.stage in self._settings.stages]
+        if all(report.has_failed for report in tried):
+            return self._end(Outcome.FAILED, "every stage failed")
+        return self._end(Outcome.KEPT, "no stage won")
+
+    def _face(self, rival: Model | None) -> Round | None:
+        """Score the model in service. Returns the round's end, if that settles it."""
+        if not rival:
+            return None
+        report = self._report(RIVAL)
+        predicted = self._step(report, stages.try_rival, rival.content, self._later)
+        if predicted is None:
+            report.outcome, report.detail = Ended.CRASHED, "it cannot be loaded"
+            return None
+        self._rival_recalls = rival_recalls(rival.card, self._holdout, predicted)
+        self._rival_score = report.score = fmean(self._rival_recalls.values())
+        if lost := unlearnable(rival.card, self._holdout, self._settings.background):
+            reason = f"the model in service names {lost[0]!r}, which has too few windows to learn"
+            return self._end(Outcome.WAITING, reason)
+        if self._rival_score + MARGIN >= 1:
+            return self._end(Outcome.KEPT, "the model in service cannot be bettered")
+        return None
+
+    def _select_channels(self) -> tuple[list[str], Floats, Floats]:
+        holdout, report = self._holdout, self._report(SELECTION)
+        cases = holdout.windows.readings(holdout.windows.channels)
+        reported = np.flatnonzero(~np.isnan(cases[holdout.earlier]).all(axis=(0, 2)))
+        cases = cases[:, reported]
+        usual = np.nanmedian(cases[holdout.earlier], axis=(0, 2))
+        cases = filled(cases, usual)
+        earlier = cases[holdout.earlier], holdout.classes[holdout.earlier]
+        chosen = self._step(report, stages.select_channels, *earlier)
+        channels = [holdout.windows.channels[channel] for channel in reported[chosen]]
+        report.detail = f"{len(channels)} of {len(reported)} kept"
+        return channels, usual[chosen], cases[:, chosen]
+
+    def _enter(self, recipe: stages.Recipe, cases: Floats) -> _Entry | None:
+        holdout, report = self._holdout, self._report(recipe.stage)
+        data = cases[holdout.earlier], holdout.classes[holdout.earlier], self._later
+        for _ in range(_EFFORTS_TRIED):
+            try:
+                trial = self._step(report, stages.try_stage, recipe, *data)
+            except StepFailed:
+                return None
+            recalls = holdout.recalls(trial.predicted)
+            report.score = fmean(recalls.values())
+            if self._is_quick_enough(report, recipe, trial.microseconds):
+                report.outcome, report.detail = Ended.LOST, ""
+                return _Entry(report, recipe, recalls)
+            if self._efforts.get(recipe.stage, 1.0) == recipe.effort:
+                break
+            recipe = recipe._replace(effort=self._efforts[recipe.stage])
+        return None
+
+    def _is_quick_enough(self, report: StageReport, recipe: stages.Recipe, took: float) -> bool:
+        if recipe.stage in stages.WITH_EFFORT:
+            suitable = recipe.effort * _HEADROOM * self._budget / max(took, 1e-3)
+            self._efforts[recipe.stage] = min(max(suitable, _LEAST_EFFORT), 1.0)
+        if took > self._budget:
+            report.outcome = Ended.TOO_SLOW
+            report.detail = (
+                f"it takes {took:,.0f} µs a window, and predict_budget times the hop "
+                f"allows {self._budget:,.0f}"
+            )
+        return bool(took <= self._budget)
+
+    def _beats_rival(self, entry: _Entry) -> bool:
+        chance = 1 / len(entry.recalls)
+        if fmean(entry.recalls.values()) <= max(self._rival_score or 0, chance) + MARGIN:
+            return False
+        if lost := given_up(entry.recalls, self._rival_recalls, self._holdout):
+            entry.report.outcome = Ended.GAVE_UP_A_CLASS
+            entry.report.detail = (
+                f"its recall of {lost[0]!r} is {entry.recalls[lost[0]]:.2f}, "
+                f"against {self._rival_recalls[lost[0]]:.2f}"
+            )
+        return not lost
+
+    def _refit(self, entry: _Entry, cases: Floats) -> Model | None:
+        report, recipe, recalls = entry
+        holdout, windows = self._holdout, self._holdout.windows
+        try:
+            data = cases, holdout.classes, self._later
+            content, took = self._step(report, stages.refit, recipe, *data)
+        except StepFailed:
+            return None
+        if len(content) > MAX_MODEL_BYTES:
+            report.outcome = Ended.OUT_OF_MEMORY
+            report.detail = f"its model has {len(content):,} bytes, more than a worker takes"
+            return None
+        if not self._is_quick_enough(report, recipe, took):
+            return None
+        times = windows.column(TIME)
+        times = times[~np.isnan(times)]
+        card = Card(
+            stage=recipe.stage,
+            window=windows.form.length,
+            channels=recipe.channels,
+            classes=holdout.counts,
+            sources=dict(Counter(Source(source).name.lower() for source in holdout.sources)),
+            times=(float(times.min()), float(times.max())) if len(times) else None,
+            learnt_to=dict(zip(windows.partition.tolist(), windows.last.tolist(), strict=True)),
+            score=report.score,
+            recalls=recalls,
+            rival_score=self._rival_score,
+            microseconds=round(took, 1),
+        )
+        return Model(card, content)
+
+    def _report(self, stage: str) -> StageReport:
+        self._reports.append(StageReport(stage))
+        return self._reports[-1]
+
+    def _step(self, report: StageReport, step: Callable[..., T], *arguments: Any) -> T:
+        started = time.monotonic()
+        try:
+            return self._run(step, *arguments)
+        except StepFailed as failure:
+            report.outcome, report.detail = failure.outcome, str(failure)
+            raise
+        finally:
+            report.seconds += time.monotonic() - started
+
+    def _end(self, outcome: Outcome, reason: str, winner: Model | None = None) -> Round:
+        return Round(outcome, reason, self._holdout.waiting, self._reports, winner)

@@ -1,0 +1,67 @@
+"""Splits the sample in time: each class's later windows check what its earlier ones teach."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamclust.arrays import Flags, Indices
+from streamclust.pipeline.windows import Texts, Windows
+from streamclust.retrain.labels import Labelling
+from streamclust.retrain.sample import MIN_WINDOWS, places_by_class
+
+_LATER_SHARE = 1 / 4
+_MIN_LATER = 3
+_MAX_LATER = 24  # or a change would have to last for long before any of it could be learnt
+_MIN_EARLIER = 3
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """The windows of the classes that are ready. One that overlaps a later one is in neither."""
+
+    windows: Windows
+    classes: Texts
+    sources: Indices
+    earlier: Flags
+    later: Flags
+    waiting: dict[str, int]  # the other classes, and how many windows each has
+
+    @classmethod
+    def of(cls, windows: Windows, labelling: Labelling) -> Self:
+        """`windows` is oldest first."""
+        groups = places_by_class(labelling.classes)
+        later, ready = np.zeros((2, len(windows)), bool)
+        for group in groups.values():
+            if len(group) >= MIN_WINDOWS:
+                count = min(max(int(len(group) * _LATER_SHARE), _MIN_LATER), _MAX_LATER)
+                later[group[-count:]] = True
+        earlier = ~_overlapping(windows, later)
+        waiting = {}
+        for name, group in groups.items():
+            if len(group) >= MIN_WINDOWS and earlier[group].sum() >= _MIN_EARLIER:
+                ready[group] = True
+            else:
+                waiting[name] = len(group)
+        classes, sources = labelling.classes[ready], labelling.sources[ready]
+        return cls(windows[ready], classes, sources, earlier[ready], later[ready], waiting)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: len(group) for name, group in places_by_class(self.classes).items()}
+
+    def recalls(self, predicted: Texts) -> dict[str, float]:
+        """From a class for each later window."""
+        groups = places_by_class(self.classes[self.later])
+        return {name: float(np.mean(predicted[group] == name)) for name, group in groups.items()}
+
+
+def _overlapping(windows: Windows, chosen: Flags) -> Flags:
+    """Whether each window shares a record with one of the chosen."""
+    keys = np.unique(windows.key, return_inverse=True)[1]
+    first, last = windows.first, windows.last
+    overlaps = np.zeros(len(windows), bool)
+    for other in np.flatnonzero(chosen):
+        same_key = (keys == keys[other]) & (windows.partition == windows.partition[other])
+        overlaps |= same_key & (first <= last[other]) & (last >= first[other])
+    return overlaps

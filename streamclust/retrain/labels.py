@@ -1,0 +1,111 @@
+"""Gives each window its class, from the first source that has one."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from streamclust.arrays import Indices
+from streamclust.pipeline.sliding import CLUSTER, LABEL, NOVEL, TIME, UNLABELLED, UNUSABLE
+from streamclust.pipeline.windows import Texts, Windows, texts
+from streamclust.retrain.ranges import LabelRanges
+from streamclust.retrain.settings import RetrainSettings
+
+# A cluster's id, with its key if each key has a model.
+ClusterId: TypeAlias = tuple[str | None, int]
+
+_VALUES_AT_ONCE = 1 << 22
+# A steady stream has a few novel records, which would otherwise spoil every long window.
+_RECORDS_PER_FALSE_ALARM = 200
+
+
+class Source(IntEnum):
+    """Where a window's class came from or, from PENDING on, why it has none."""
+
+    TOPIC = 0
+    FIELD = 1
+    NAME = 2
+    BACKGROUND = 3
+    CLUSTER = 4
+    PENDING = 5
+    NOVEL = 6
+    STRADDLING = 7
+
+
+class Labelling(NamedTuple):
+    classes: Texts  # empty where there is none
+    sources: Indices
+
+
+class Labeller:
+    """Holds what operators have said. A window's class follows from that and its own rows."""
+
+    def __init__(self, settings: RetrainSettings) -> None:
+        self.ranges = LabelRanges()
+        self.names: dict[ClusterId, str] = {}
+        self._settings = settings
+        self._has_field = settings.label is not None
+
+    def label(self, windows: Windows, now: float) -> Labelling:
+        """`now` is on the clock of the windows' stamps."""
+        self._has_field |= bool(np.any(windows.rows[:, LABEL] != UNLABELLED))
+        if not (self._has_field or self.names or self.ranges):
+            return self._by_cluster(windows)
+        parts = [self._label(part, now) for part in windows.parts(_VALUES_AT_ONCE)]
+        empty = Labelling(texts([]), np.empty(0, np.int64))
+        return Labelling(*map(np.concatenate, zip(empty, *parts, strict=True)))
+
+    def _label(self, windows: Windows, now: float) -> Labelling:
+        codes = {label: code for code, label in enumerate(windows.labels)}
+        painted = self.ranges.paint(windows.key, windows.column(TIME), codes)
+        in_field = windows.column(LABEL).astype(np.int64)
+        given = np.where(painted == UNLABELLED, in_field, painted)
+        rows = np.where(given == UNLABELLED, self._by_name(windows, codes)[:, None], given)
+        code = np.where((rows == rows[:, :1]).all(axis=1), rows[:, 0], UNUSABLE)
+
+        tolerated = windows.form.length // _RECORDS_PER_FALSE_ALARM
+        delay = self._settings.label_delay
+        conditions = {
+            Source.STRADDLING: code == UNUSABLE,
+            Source.TOPIC: (painted != UNLABELLED).any(axis=1),
+            Source.FIELD: (in_field != UNLABELLED).any(axis=1),
+            Source.NAME: code != UNLABELLED,
+            Source.NOVEL: windows.column(NOVEL).sum(axis=1) > tolerated,
+            Source.BACKGROUND: (windows.stamp + delay <= now) & math.isfinite(delay),
+        }
+        sources = np.select(list(conditions.values()), list(conditions), Source.PENDING)
+        classes = texts([*codes, "", ""])[code]
+        classes[sources == Source.BACKGROUND] = self._settings.background
+        return Labelling(classes, sources)
+
+    def _by_name(self, windows: Windows, codes: dict[str, int]) -> Indices:
+        """A window's records scatter over clusters, so a clear majority of them is enough."""
+        if not self.names:
+            return np.full(len(windows), UNLABELLED)
+        clusters = windows.column(CLUSTER).astype(np.int64)
+        named = np.full(clusters.shape, UNLABELLED)
+        for (key, cluster), name in self.names.items():
+            if (key is not None) == windows.form.model_per_key:
+                owned = slice(None) if key is None else np.flatnonzero(windows.key == key)
+                code = codes.setdefault(name, len(codes))
+                named[owned] = np.where(clusters[owned] == cluster, code, named[owned])
+        commonest = _commonest(named)
+        share = (named == commonest[:, None]).mean(axis=1)
+        others = ((named != UNLABELLED) & (named != commonest[:, None])).mean(axis=1)
+        return np.where((share > 1 / 2) & (others <= 1 / 4), commonest, UNUSABLE)
+
+    def _by_cluster(self, windows: Windows) -> Labelling:
+        parts = (part.column(CLUSTER).astype(np.int64) for part in windows.parts(_VALUES_AT_ONCE))
+        ids = [cluster for part in parts for cluster in _commonest(part).tolist()]
+        owners = windows.key if windows.form.model_per_key else [""] * len(ids)
+        names = [f"{key} cluster {id}".lstrip() for key, id in zip(owners, ids, strict=True)]
+        return Labelling(texts(names), np.full(len(ids), Source.CLUSTER))
+
+
+def _commonest(rows: Indices) -> Indices:
+    """The commonest value of each row, and of those the least."""
+    ordered, places = np.sort(rows, axis=1), np.arange(rows.shape[1])
+    is_first = np.diff(ordered, axis=1, prepend=ordered[:, :1]) != 0
+    run_lengths = places - np.maximum.accumulate(places * is_first, axis=1)
+    return np.take_along_axis(ordered, run_lengths.argmax(axis=1)[:, None], axis=1)[:, 0]

@@ -1,0 +1,111 @@
+"""What is told of a model, and of a round of retraining."""
+
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from streamclust.storage import Snapshot, StorageError
+
+FROM_FILE = "file"  # as a stage: published by hand
+SAVED_AS = "retraining"  # within the file that `replay --save` writes
+MAX_MODEL_BYTES = 64 << 20
+_LISTED_CLASSES = 5
+
+
+class Card(msgspec.Struct, kw_only=True, frozen=True):
+    """A published model, described. The scores are of its trial, before it was refitted."""
+
+    version: int = 0
+    replaces: int = 0  # the version that was in service, if any
+    created: float = 0.0  # seconds since 1970
+    size: int = 0  # bytes
+    stage: str
+    window: int | None  # None if it takes any length
+    channels: list[str]
+    classes: dict[str, int]  # with the windows of each that it learnt from
+    sources: dict[str, int] = {}  # of those windows' labels
+    times: tuple[float, float] | None = None  # the earliest and latest in them
+    learnt_to: dict[int, float] = {}  # the number of the last record in them, by partition
+    score: float | None = None  # balanced accuracy
+    recalls: dict[str, float] = {}
+    rival_score: float | None = None
+    microseconds: float | None = None  # to classify one window
+
+
+class Model(NamedTuple):
+    card: Card
+    content: bytes  # a packed `Classifier`
+
+    def snapshot(self) -> Snapshot:
+        card = msgspec.json.encode(self.card).decode()
+        return {"card": card, "content": np.frombuffer(self.content, np.uint8)}
+
+    @classmethod
+    def restore(cls, stored: Snapshot) -> Self:
+        """Raises StorageError."""
+        try:
+            return cls(msgspec.json.decode(stored["card"], type=Card), stored["content"].tobytes())
+        except (KeyError, TypeError, AttributeError, msgspec.DecodeError) as error:
+            raise StorageError(f"its classifier is malformed: {error}") from None
+
+
+class Outcome(StrEnum):
+    """Of a round."""
+
+    PROMOTED = "promoted"
+    KEPT = "kept"
+    WAITING = "waiting"
+    HELD = "held"
+    FAILED = "failed"
+
+
+class StageOutcome(StrEnum):
+    WON = "won"
+    DONE = "done"  # of a step that does not compete
+    LOST = "lost"
+    GAVE_UP_A_CLASS = "gave_up_a_class"
+    TOO_SLOW = "too_slow"
+    CRASHED = "crashed"
+    TIMED_OUT = "timed_out"
+    OUT_OF_MEMORY = "out_of_memory"
+
+
+class StepFailed(Exception):
+    def __init__(self, outcome: StageOutcome, detail: str) -> None:
+        super().__init__(detail)
+        self.outcome = outcome
+
+
+class StageReport(msgspec.Struct):
+    stage: str
+    outcome: StageOutcome = StageOutcome.DONE
+    seconds: float = 0.0
+    score: float | None = None
+    detail: str = ""
+
+    @property
+    def has_failed(self) -> bool:
+        failures = (StageOutcome.CRASHED, StageOutcome.TIMED_OUT, StageOutcome.OUT_OF_MEMORY)
+        return self.outcome in failures
+
+    def __str__(self) -> str:
+        score = "" if self.score is None else f", balanced accuracy {self.score:.3f}"
+        outcome = f"{self.outcome.replace('_', ' ')} in {self.seconds:.1f} s{score}"
+        return f"{self.stage}: {outcome}" + (f"; {self.detail}" if self.detail else "")
+
+
+class Round(msgspec.Struct):
+    outcome: Outcome
+    reason: str
+    waiting: dict[str, int] = {}
+    stages: list[StageReport] = []
+    winner: Model | None = None
+
+    def __str__(self) -> str:
+        waiting = [f"{name!r} ({count})" for name, count in self.waiting.items()]
+        if more := len(waiting[_LISTED_CLASSES:]):
+            waiting[_LISTED_CLASSES:] = [f"and {more} more"]
+        note = f"; too few windows of {', '.join(waiting)}" if waiting else ""
+        return f"{self.outcome}, as {self.reason}{note}"

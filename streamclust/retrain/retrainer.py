@@ -1,0 +1,68 @@
+"""What `replay` and the service's trainer both drive: a labelled sample, and rounds on it."""
+
+import math
+
+from streamclust.retrain.contest import Contest
+from streamclust.retrain.holdout import Holdout
+from streamclust.retrain.labels import Labeller, Source
+from streamclust.retrain.reports import Card, Model, Outcome, Round
+from streamclust.retrain.sample import MIN_WINDOWS, Sample
+from streamclust.retrain.settings import RetrainSettings
+from streamclust.retrain.steps import Runner
+from streamclust.retrain.triggers import Triggers
+
+
+class Retrainer:
+    def __init__(self, settings: RetrainSettings) -> None:
+        self.labeller = Labeller(settings)
+        self.sample = Sample(settings.sample_size, self.labeller)
+        self.triggers = Triggers(self.sample, settings.retrain_labels)
+        self._settings = settings
+        self._efforts: dict[str, float] = {}
+        self._background_due: float | None = None
+        self._is_awaiting_background = False
+
+    def cause(self, live: Card | None, is_scheduled: bool, now: float) -> str | None:
+        """Why a round should be held now, if it should."""
+        if self._is_awaiting_background and now >= (self._background_due or 0):
+            return "label delay"
+        is_worthwhile = is_scheduled and self.triggers.has_news()
+        return self.triggers.cause(live) or ("schedule" if is_worthwhile else None)
+
+    def hold_round(self, rival: Model | None, run: Runner, now: float) -> Round:
+        """A round on the sample as it was last settled, against the model in service."""
+        self.triggers.note_round()
+        self._is_awaiting_background = False
+        ended = self._contest(rival, run, now)
+        if ended.outcome != Outcome.WAITING:
+            self.triggers.note_contest(promoted=ended.winner is not None)
+        return ended
+
+    def _contest(self, rival: Model | None, run: Runner, now: float) -> Round:
+        if not (windows := self.sample.windows):
+            return Round(Outcome.WAITING, "there are no windows to learn from yet")
+        holdout = Holdout.of(windows, self.sample.labelling)
+        if not windows.channels:
+            reason = "no feature is a number, so windows have no channels"
+        elif len(holdout.counts) < 2:
+            reason = f"it takes two classes of {MIN_WINDOWS} windows or more"
+        elif self._awaits_background(holdout, now):
+            self._is_awaiting_background = True
+            reason = "unlabelled windows become the background only after label_delay"
+        else:
+            return Contest(holdout, self._settings, run, self._efforts).hold(rival)
+        return Round(Outcome.WAITING, reason, holdout.waiting)
+
+    def _awaits_background(self, holdout: Holdout, now: float) -> bool:
+        """A model that knew only faults would find one in every healthy window.
+
+        The wait ends with the delay, since every window may be labelled in the end.
+        """
+        delay, sample = self._settings.label_delay, self.sample
+        if self._settings.background in holdout.counts or math.isinf(delay):
+            return False
+        assert sample.windows
+        pending = sample.windows.stamp[sample.labelling.sources == Source.PENDING]
+        if self._background_due is None and len(pending):
+            self._background_due = pending[-1] + delay
+        return self._background_due is not None and now < self._background_due

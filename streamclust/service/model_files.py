@@ -1,0 +1,68 @@
+"""Makes a saved classifier ready to publish, and refuses one that workers would refuse."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamclust.persistence import from_snapshot
+from streamclust.pipeline import SettingsError
+from streamclust.pipeline.classifier import Classifier
+from streamclust.pipeline.windows import Windows
+from streamclust.retrain.reports import FROM_FILE, MAX_MODEL_BYTES, SAVED_AS, Card, Model
+from streamclust.service.errors import ModelError
+from streamclust.storage import Snapshot, StorageError, pack, unpack
+from streamclust_connectors.batch import plain_name
+
+
+def read_model(
+    file: str, content: bytes, fields: Sequence[str] | None, stream: Sequence[Windows]
+) -> Model:
+    """`stream` has the latest windows of each partition that has any. Raises ExpectedError."""
+    try:
+        classifier, window = _open(unpack(content), fields)
+    except StorageError as error:
+        raise ModelError(f"cannot publish {file}: {error}") from None
+    channels = classifier.channels
+    if stream:
+        channels = _as_in_stream(channels, [name for part in stream for name in part.channels])
+        length = max(stream, key=lambda part: part.stamp.max()).form.length
+        if window not in (None, length):
+            raise ModelError(
+                f"{file} was made for windows of {window}, and the stream has {length}"
+            )
+    if len(set(channels)) < len(channels):
+        raise SettingsError("--channel names one field twice")
+    packed = pack(Classifier(classifier.estimator, channels, classifier.usual).snapshot())
+    if len(packed) > MAX_MODEL_BYTES:
+        raise ModelError(f"{file} has {len(packed):,} bytes, and the limit is {MAX_MODEL_BYTES:,}")
+    classes = dict.fromkeys(classifier.classes.tolist(), 0)
+    return Model(Card(stage=FROM_FILE, window=window, channels=channels, classes=classes), packed)
+
+
+def _open(saved: Snapshot, fields: Sequence[str] | None) -> tuple[Classifier, int | None]:
+    window = None
+    if isinstance(replayed := saved.get(SAVED_AS), dict) and "model" in replayed:
+        card, content = Model.restore(replayed["model"])
+        classifier, window = Classifier.restore(unpack(content), 0), card.window
+    elif saved.get("kind") == "series" and hasattr(model := from_snapshot(saved), "predict_proba"):
+        if not hasattr(model, "n_channels_in_"):
+            raise StorageError("its classifier is not fitted to series")
+        classifier = Classifier(model, [], np.full(model.n_channels_in_, np.nan))
+    else:
+        raise StorageError("it holds no classifier")
+    channels = list(fields or classifier.channels)
+    if len(channels) != len(classifier.usual):
+        raise SettingsError(
+            f"the model has {len(classifier.usual)} channels, and --channel names {len(channels)}: "
+            "give the field of each, in order"
+        )
+    return Classifier(classifier.estimator, channels, classifier.usual), window
+
+
+def _as_in_stream(fields: Sequence[str], channels: Sequence[str]) -> list[str]:
+    spellings = {plain_name(name): name for name in channels}
+    for name in fields:
+        if plain_name(name) not in spellings:
+            listed = ", ".join(spellings.values())
+            raise SettingsError(f"{name} is not a channel of the stream, which has {listed}")
+    return [name if name in channels else spellings[plain_name(name)] for name in fields]

@@ -1,0 +1,127 @@
+"""The trainer and its topics. A tiny classifier stands in, and is fitted in this process."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+from kafka import TopicPartition
+from typer.testing import CliRunner
+
+from benchmarks.rig.local import wait_until
+from benchmarks.rig.worker import Endpoint
+from streamclust import save
+from streamclust.cli import app
+from streamclust.retrain.steps import Child, run_here
+from streamclust.service import trainer
+from streamclust.service.trainer import Trainer
+from tests.retrain.streams import NearestMean, use_nearest_mean
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    use_nearest_mean(monkeypatch)
+    monkeypatch.setattr(Child, "__call__", lambda _, *step: run_here(*step))
+    monkeypatch.setattr(trainer, "UPDATE_INTERVAL", 0.1)
+
+
+def levels(*spells):
+    """Records of (level, count) in turn, whose time is their number."""
+    values = np.repeat(*zip(*spells, strict=True))
+    noise = np.random.default_rng(0).normal(size=len(values))
+    return [{"time": time, "x": x} for time, x in enumerate((values + noise).tolist())]
+
+
+def command(service, *arguments):
+    where = ["--topic", service.topic, "--bootstrap-servers", service.broker.address]
+    result = CliRunner().invoke(app, [*map(str, arguments), *where])
+    return result.output if result.exit_code == 0 else str(result.exception) + result.output
+
+
+def listing(service):
+    return json.loads(command(service, "models", "list", "--json"))
+
+
+def once(service, force=False, **changes):
+    settings = service.settings(label_delay=0, predict_budget=1e6, **changes)
+    return Trainer(settings, threading.Event()).run_once(force)
+
+
+def test_ids_then_names_then_labels_are_learnt_and_the_sample_outlasts_its_windows(service):
+    service.create(partitions=2)
+    records = levels((0, 600), (500, 80), (0, 600), (-500, 80), (0, 100))
+    service.process(records, [b"pump"] * len(records), [1] * len(records), window=8)
+    ids = [result["cluster"] for result in service.results()]
+
+    card = once(service).winner.card
+    assert card.sources.keys() == {"cluster"}
+    assert f"cluster {ids[670]}" in card.classes
+
+    command(service, "clusters", "name", ids[670], "surge")
+    assert once(service).winner.card.classes.keys() == {"surge", "background"}
+
+    command(service, "label", "dip", "--of", "pump", "--from", 1280, "--to", 1359)
+    card = once(service).winner.card
+    assert (card.classes["dip"], card.sources["topic"]) == (19, 19)
+
+    windows = f"{service.topic}.windows"
+    service.broker.admin.delete_records({TopicPartition(windows, 1): -1})
+    assert not list(service.broker.messages(windows))
+    assert once(service, force=True).winner.card.classes == card.classes
+
+    assert "model 3 is in service, and held" in command(service, "models", "rollback")
+    assert once(service, force=True).outcome == "held"
+    shown = command(service, "models", "list")
+    assert "model 3, in service and held: shapelets" in shown
+    assert "channels  x\n" in shown
+    assert "windows of 8, from 0 to 1,459" in shown
+
+
+def test_two_running_trainers_learn_a_label_that_comes_long_after_its_windows(service):
+    service.create()
+    records = levels((0, 3000), (3, 60), (0, 9000))
+    service.process([records[:6000], records[6000:]], window=8, label="label")
+    stop, endpoints = threading.Event(), [Endpoint(), Endpoint()]
+    changes = {"label": "label", "label_delay": 0, "sample_size": 50, "predict_budget": 1e6}
+    trainers = [Trainer(service.settings(retrain_http=e.http, **changes), stop) for e in endpoints]
+    threads = [threading.Thread(target=each.run, daemon=True) for each in trainers]
+    try:
+        for thread in threads:
+            thread.start()
+        first, rounds = endpoints[0], "streamclust_retrain_rounds_total"
+        wait_until(lambda: first.samples(rounds).get("waiting"), "a round that lacks data")
+        label = {"start": 3000, "end": 3059, "label": "leak"}
+        service.broker.send(f"{service.topic}.labels", [b"not a label", label])
+        for each in endpoints:
+            wait_until(lambda e=each: e.metric("streamclust_published_version"), "a model")
+        assert first.samples("streamclust_unreadable_messages_total") == {"labels": 1}
+        assert first.samples("streamclust_sample_windows") == {"leak": 14, "background": 36}
+        (winner,) = (each for each in endpoints if each.samples(rounds)["promoted"])
+        assert winner.samples("streamclust_stage_score")["shapelets"] == 1
+        assert winner.samples("streamclust_stage_runs_total")["won shapelets"] == 1
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join(30)
+    assert [model["classes"]["leak"] for model in listing(service)["models"]] == [14]
+
+
+def test_publish_ties_a_trained_model_to_fields_of_the_stream(service, tmp_path):
+    service.create()
+    service.process([{"Flow": 1, "heat": 9, "label": "a"}] * 8, window=4)
+    path = tmp_path / "trained.model"
+    save(NearestMean().fit(np.array([[[1], [9]], [[9], [1]]]) * np.ones(6), [1, 2]), path)
+
+    def publish(*fields):
+        flags = [part for field in fields for part in ("--channel", field)]
+        return command(service, "models", "publish", path, *flags)
+
+    assert "has 2 channels, and --channel names 1" in publish("heat")
+    assert "label is not a channel of the stream, which has Flow, heat" in publish("heat", "label")
+    assert "names one field twice" in publish("heat", "HEAT")
+    assert listing(service)["models"] == []
+    assert "model 1 is in service" in publish("heat", "flow")
+    service.process([{"Flow": 1, "heat": 9}] * 2, window=4)
+    assert service.results()[-1]["class"] == "2"
+    path.write_bytes(b"something else")
+    assert "it is not a streamclust model" in publish("heat", "flow")
