@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from scipy.stats import gmean
-from sklearn import metrics
 
 from streamclust.arrays import Floats, Indices
 from streamclust.series.stored import Storable
@@ -51,8 +50,11 @@ def confusion(codes: Indices, predicted: Indices, classes: int) -> Indices:
 
 
 def _areas(is_member: np.ndarray, scores: Floats) -> tuple[float, float]:
+    """AUC and average precision. scikit-learn's take a millisecond a class, which adds up."""
     if is_member.all():
         return 0.5, 1.0
-    return metrics.roc_auc_score(is_member, scores), metrics.average_precision_score(
-        is_member, scores
-    )
+    ranks = np.unique(-scores, return_inverse=True)[1]
+    tied, members = np.bincount(ranks), np.bincount(ranks, is_member)
+    hits, others = members.cumsum(), tied - members
+    auc = others @ (hits - members / 2) / (hits[-1] * others.sum())
+    return float(auc), float(members @ (hits / tied.cumsum()) / hits[-1])
