@@ -180,19 +180,22 @@ def _grow(
                         size += 1
                 if values[0] == values[size - 1]:
                     continue
+                quality, cut = -1.0, 0.0
                 if balance > 0:
                     quality, cut = _best_ar(values[:size], labels, balance, counts, flipped, own)
-                else:
-                    quality, cut = information_gain(values[:size], labels[:size], entropies, counts)
+                if quality < 0:
+                    gain, cut = information_gain(values[:size], labels[:size], entropies, counts)
+                    # Where the best F cuts nothing off, gain gives a cut of last resort.
+                    quality = 0.0 if balance > 0 else gain
                 if quality > best:
                     best, features[splits], thresholds[splits] = quality, feature, cut
                     # Between neighbouring floats, the midpoint may round to the upper.
                     if thresholds[splits] == values[size - 1]:
                         thresholds[splits] = np.nextafter(values[size - 1], values[0])
                 rated += 1
-                if rated >= tried and best >= 0:
+                if rated >= tried:
                     break
-            if best < 0:
+            if not rated:
                 leaves[leaf_count], total = 0, 0
                 for case in node:
                     total += seen[case]
