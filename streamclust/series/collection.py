@@ -12,7 +12,7 @@ from streamclust.series.stored import Storable
 
 _SHAPES = "(cases, channels, time), (cases, time), or a list of (channels, time) arrays"
 # Squares of larger values, summed, would overflow.
-_LARGEST_VALUE = 1e150
+LARGEST_VALUE = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,15 +99,15 @@ class Collection(Storable):
         return np.ascontiguousarray((lower + (upper - lower) * (places % 1)).transpose(1, 0, 2))
 
     def _refuse_unusable_values(self) -> None:
-        if self.values.min() > -_LARGEST_VALUE and self.values.max() < _LARGEST_VALUE:
+        if self.values.min() > -LARGEST_VALUE and self.values.max() < LARGEST_VALUE:
             return
-        step, channel = np.argwhere(~(np.abs(self.values.T) < _LARGEST_VALUE))[0]
+        step, channel = np.argwhere(~(np.abs(self.values.T) < LARGEST_VALUE))[0]
         case = np.searchsorted(self.starts, step, side="right") - 1
         value = self.values[channel, step]
         remedy = (
             "NaN: fill it in or, if it pads a short series, give a list of unpadded series"
             if np.isnan(value)
-            else f"{value}: values must lie within ±{_LARGEST_VALUE:g}"
+            else f"{value}: values must lie within ±{LARGEST_VALUE:g}"
         )
         raise ValueError(
             f"case {case}, channel {channel}, step {step - self.starts[case]} is {remedy}"
