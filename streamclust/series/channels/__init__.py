@@ -1,0 +1,1 @@
+"""Choosing the channels that tell the classes apart, by fuzzy-rough sets."""

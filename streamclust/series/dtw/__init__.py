@@ -1,0 +1,1 @@
+"""Dynamic time warping: whole matrices, single pairs and nearest neighbours."""
