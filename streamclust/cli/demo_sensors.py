@@ -12,7 +12,7 @@ from streamclust.replay.retraining import Promotion
 from streamclust.retrain.settings import RetrainSettings
 
 PUMPS, SECONDS, WINDOW = 3, 4200, 32
-STAGES = ("shapelets", "dtw-ap")
+STAGES = ("shapelets", "dtw-ap")  # the third would only add to a first run's compiling
 INCIDENTS = (
     Incident("bearing", 1, 900, 200),
     Incident("cavitation", 2, 1900, 200),
@@ -37,7 +37,7 @@ def show() -> None:
     plant = simulate(SECONDS, INCIDENTS, PUMPS)
     # Built without the environment, whose settings are meant for the user's own streams.
     settings = RetrainSettings.model_construct(
-        key="pump", label="label", window=WINDOW, stages=STAGES, sample_size=200
+        key="pump", label="label", window=WINDOW, stages=STAGES
     )
     with tempfile.TemporaryDirectory() as folder:
         records, output = Path(folder, "plant.csv"), Path(folder, "results.parquet")

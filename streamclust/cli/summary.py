@@ -170,6 +170,13 @@ class Summary:
                 f"the last column, {guess[0]}, has only {guess[1]} values and was used as a "
                 "feature. If it is the class, name it with --label.",
             )
+        repeated = self._retraining.irregular["repeated"] if self._retraining else 0
+        if repeated * 3 > tally.records and not self._pipeline.settings.key:
+            yield from self._wrapped(
+                "Note: ",
+                f"{_count(repeated, 'record')} repeat the time before. If several devices take "
+                "turns, name their field with --key, or each window mixes them.",
+            )
         if tally.agreement.too_many_labels:
             yield f"Note: the label has over {MAX_LABELS:,} values, so nothing was scored."
 

@@ -1,11 +1,13 @@
 """What a replay with windows learnt to name, as text and as totals."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from streamclust.replay.retraining import Retraining
 from streamclust.retrain.labels import Source
 from streamclust.retrain.reports import Outcome
+
+if TYPE_CHECKING:
+    from streamclust.replay.retraining import Retraining
 
 # Lays out a text behind the start of its first line.
 Wrap: TypeAlias = Callable[[str, str], list[str]]
@@ -22,7 +24,7 @@ _SOURCES = {
 }
 
 
-def totals(retraining: Retraining) -> dict[str, Any]:
+def totals(retraining: "Retraining") -> dict[str, Any]:
     promotions = [
         {
             "records": records,
@@ -47,11 +49,11 @@ def totals(retraining: Retraining) -> dict[str, Any]:
     }
 
 
-def sections(retraining: Retraining, wrap: Wrap) -> list[Iterator[str]]:
+def sections(retraining: "Retraining", wrap: Wrap) -> list[Iterator[str]]:
     return [_windows(retraining, wrap), _rounds(retraining, wrap), _scores(retraining, wrap)]
 
 
-def _windows(retraining: Retraining, wrap: Wrap) -> Iterator[str]:
+def _windows(retraining: "Retraining", wrap: Wrap) -> Iterator[str]:
     yield f"{retraining.windows:,} windows"
     sources = (f"{n:,} {_SOURCES[source]}" for source, n in sorted(retraining.sources.items()))
     yield from wrap("  labelled    ", ", ".join(sources))
@@ -59,7 +61,7 @@ def _windows(retraining: Retraining, wrap: Wrap) -> Iterator[str]:
     yield from wrap("  irregular   ", ", ".join(irregular))
 
 
-def _rounds(retraining: Retraining, wrap: Wrap) -> Iterator[str]:
+def _rounds(retraining: "Retraining", wrap: Wrap) -> Iterator[str]:
     outcomes = ", ".join(f"{count} {outcome}" for outcome, count in retraining.rounds.items())
     yield f"Rounds of retraining: {outcomes or 'none, as there were too few windows'}"
     for records, cause, card in retraining.promotions:
@@ -75,7 +77,7 @@ def _rounds(retraining: Retraining, wrap: Wrap) -> Iterator[str]:
         yield from wrap("  the last    ", str(last))
 
 
-def _scores(retraining: Retraining, wrap: Wrap) -> Iterator[str]:
+def _scores(retraining: "Retraining", wrap: Wrap) -> Iterator[str]:
     if (score := retraining.balanced_accuracy) is None:
         return
     tested = retraining.tested

@@ -1,5 +1,9 @@
 """Times as seconds since 1970, from numbers or from text."""
 
+import math
+import re
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
 
@@ -32,10 +36,19 @@ def to_seconds(column: pl.Series) -> Floats:
     if column.dtype != pl.String:
         return seconds
     unread = np.flatnonzero(column.str.contains(r"^\d{4}[-/]\d").fill_null(False).to_numpy())
-    for layout in _FORMATS:
-        if not len(unread):
+    example = re.sub(r"\d", "1", column[int(unread[0])][:40]) if len(unread) else ""
+    for layout in _likeliest_first(example):
+        seconds[unread] = _parse(column[unread], layout)
+        if not len(unread := unread[np.isnan(seconds[unread])]):
             break
-        moments = column[unread].str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-        seconds[unread] = moments.dt.epoch("us").to_numpy() / 1e6
-        unread = unread[np.isnan(seconds[unread])]
     return seconds
+
+
+@lru_cache(maxsize=64)
+def _likeliest_first(example: str) -> list[str]:
+    return sorted(_FORMATS, key=lambda layout: math.isnan(_parse(pl.Series([example]), layout)[0]))
+
+
+def _parse(texts: pl.Series, layout: str) -> Floats:
+    moments = texts.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+    return np.asarray(moments.dt.epoch("us").to_numpy() / 1e6)

@@ -64,6 +64,8 @@ class Windows:
     stamp: Floats  # the service's clock when it cut the window
     named: Texts  # by the model in service
     model: Indices
+    # Microseconds that their worker can spare to classify one, if that is limited.
+    spare: float | None = None
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -126,7 +128,7 @@ class Windows:
             _recode(block, part.labels, labels)
         each = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _EACH}
         each["ends"] += np.repeat(starts[:-1], [len(part) for part in parts])
-        return cls(parts[-1].form, channels, labels, rows, **each)
+        return cls(parts[-1].form, channels, labels, rows, **each, spare=parts[-1].spare)
 
     def snapshot(self) -> Snapshot:
         lists = {name: getattr(self, name).tolist() for name in _TEXTS}
@@ -139,7 +141,8 @@ class Windows:
             names = {n: msgspec.convert(stored[n], list[str]) for n in ("channels", "labels")}
             arrays = {n: texts(msgspec.convert(stored[n], list[str])) for n in _TEXTS}
             form = msgspec.convert(stored["form"], Form)
-            windows = cls(**{**stored, **names, **arrays, "form": form})
+            spare = msgspec.convert(stored["spare"], float | None)
+            windows = cls(**{**stored, **names, **arrays, "form": form, "spare": spare})
             codes = windows.rows[:, LABEL]
             is_sound = (
                 0 < form.hop <= form.length
@@ -159,7 +162,7 @@ class Windows:
         return self.ends[:, None] + np.arange(-self.form.length, 0)
 
 
-_EACH = [field.name for field in fields(Windows)][4:]
+_EACH = [field.name for field in fields(Windows)][4:-1]
 _TEXTS = ("key", "named")
 
 

@@ -7,20 +7,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from streamclust.pipeline import Pipeline, Role, SettingsError, StreamSettings
 from streamclust.pipeline.saved import SavedPipeline
 from streamclust.pipeline.settings import flag
 from streamclust.replay.output import rejects_table, results_table
-from streamclust.replay.retraining import Retraining
 from streamclust.replay.store import TemporaryStore
 from streamclust.replay.tally import Tally
-from streamclust.retrain.reports import SAVED_AS
-from streamclust.retrain.settings import RetrainSettings
+from streamclust.retrain.settings import SAVED_AS, RetrainSettings
 from streamclust.storage import Snapshot, StorageError, pack, unpack, write_atomically
 from streamclust_connectors.batch import Batch, Source
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files import TableOptions, open_writer, read_files
+
+if TYPE_CHECKING:
+    from streamclust.replay.retraining import Retraining
 
 _LISTED_FIELDS = 12
 
@@ -114,12 +116,14 @@ class Replay:
         settings = SavedPipeline.from_snapshot(saved).fill_in(settings)
         return Pipeline.restore(saved, settings, self._store)
 
-    def _open_retraining(self, saved: Snapshot) -> Retraining | None:
+    def _open_retraining(self, saved: Snapshot) -> "Retraining | None":
         settings = self.pipeline.settings
         if not settings.window:
             if self.files.labels:
                 raise SettingsError("--labels needs --window, since only windows are labelled")
             return None
+        from streamclust.replay.retraining import Retraining  # a plain replay need not wait for it
+
         retraining = Retraining(RetrainSettings.model_construct(**dict(settings)))
         if self.files.labels:
             retraining.read_labels(self.files.labels)

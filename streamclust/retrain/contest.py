@@ -55,7 +55,7 @@ class Contest:
         self._efforts = efforts
         self._reports: list[StageReport] = []
         self._later = holdout.windows[holdout.later].compacted()
-        self._budget = (settings.predict_budget or np.inf) * holdout.windows.form.hop
+        self._budget = settings.predict_budget or holdout.windows.spare or np.inf
         self._rival_score: float | None = None
         self._rival_recalls: dict[str, float] = {}
 
@@ -136,8 +136,7 @@ class Contest:
         if took > self._budget:
             report.outcome = Ended.TOO_SLOW
             report.detail = (
-                f"it takes {took:,.0f} µs a window, and predict_budget times the hop "
-                f"allows {self._budget:,.0f}"
+                f"it takes {took:,.0f} µs a window, over a predict_budget of {self._budget:,.0f}"
             )
         return bool(took <= self._budget)
 

@@ -9,7 +9,6 @@ import numpy as np
 from streamclust.storage import Snapshot, StorageError
 
 FROM_FILE = "file"  # as a stage: published by hand
-SAVED_AS = "retraining"  # within the file that `replay --save` writes
 MAX_MODEL_BYTES = 64 << 20
 _LISTED_CLASSES = 5
 

@@ -8,6 +8,8 @@ from pydantic_settings import NoDecode
 from streamclust.pipeline.channels import MAX_LABEL_CHARS
 from streamclust.pipeline.settings import StreamSettings, split_at_commas
 
+SAVED_AS = "retraining"  # within the file that `replay --save` writes
+
 Stage: TypeAlias = Literal["shapelets", "dtw-ap", "imhive-cote"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 Stages = Annotated[tuple[Stage, ...], NoDecode, BeforeValidator(split_at_commas)]
@@ -20,4 +22,4 @@ class RetrainSettings(StreamSettings):
     label_delay: float = Field(300.0, ge=0)  # seconds
     retrain_labels: int = Field(8, ge=1)
     retrain_records: int | None = Field(None, ge=1)  # replay's schedule
-    predict_budget: float | None = Field(None, gt=0)  # microseconds for each record
+    predict_budget: float | None = Field(None, gt=0)  # microseconds for each window

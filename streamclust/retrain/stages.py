@@ -29,7 +29,7 @@ class Trial(NamedTuple):
 
 
 def select_channels(cases: Floats, classes: Texts) -> Indices:
-    selector = series.FuzzyRoughChannelSelector(n_jobs=1)
+    selector = series.FuzzyRoughChannelSelector(n_jobs=1, random_state=0)
     return np.sort(selector.fit(cases, classes.astype(str)).channels_selected_)
 
 

@@ -13,6 +13,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any, Protocol, TypeVar
 
 import psutil
+from tqdm import tqdm
 
 from streamclust.retrain.reports import StageOutcome, StepFailed
 
@@ -126,6 +127,7 @@ def _exchange(pipe: Connection, step: Callable[..., Any], arguments: Any) -> Any
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     when_orphaned(lambda: os._exit(1))
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a kill would leave behind
     os.nice(5)  # the workers come first
     with suppress(EOFError, OSError):
         while True:

@@ -10,7 +10,7 @@ from streamclust.retrain.sample import MIN_WINDOWS, Sample, places_by_class
 _GROWTH = 1.5
 _RENEWED_SHARE = 3 / 4
 _DRIFT_WINDOWS = 16
-_MOST_DRIFT_WINDOWS = 128
+_MOST_DRIFT_WINDOWS = 64
 _DRIFT_EXCESS = 0.2  # of the error rate, over what the model's trial showed
 _DRIFT_DEVIATIONS = 2.5
 

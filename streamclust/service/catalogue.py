@@ -47,13 +47,13 @@ class Catalogue:
         self.cards: dict[int, Card] = {}
         self._link = link
         self._topic = link.topics.models
-        self._journal = link.journal(self._topic._replace(partitions=1))
+        self._journal = link.journal(self._topic)
         self._places: dict[str, Span] = {}
 
     def refresh(self, *, fenced: bool = False) -> dict[int, str]:
         """Read what is new. Returns the fault of each entry that was passed over, by offset."""
         faults = {}
-        for _, span in self._journal.news(fenced=fenced):
+        if span := dict(self._journal.news(fenced=fenced)).get(0):
             for entry in self._journal.entries(0, span, _MAX_NOTE_BYTES):
                 try:
                     self._note(entry)

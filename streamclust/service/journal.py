@@ -110,7 +110,9 @@ class Journal:
 
     def news(self, *, fenced: bool = False) -> Iterator[tuple[int, Span]]:
         """Each partition that has grown since the last call, with what it has gained."""
-        ends = self._admin.ends(self.topic.name, range(self.topic.partitions))
+        if not (shape := self._admin.describe(self.topic.name)):
+            raise BrokerError(f"topic {self.topic.name} has been deleted")
+        ends = self._admin.ends(self.topic.name, range(shape.partitions))
         for partition, end in sorted(ends.items()):
             if fenced or end != self._read_to.get(partition, 0):
                 start, end = self.span(partition, fenced=fenced)

@@ -8,7 +8,8 @@ from streamclust.persistence import from_snapshot
 from streamclust.pipeline import SettingsError
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.windows import Windows
-from streamclust.retrain.reports import FROM_FILE, MAX_MODEL_BYTES, SAVED_AS, Card, Model
+from streamclust.retrain.reports import FROM_FILE, MAX_MODEL_BYTES, Card, Model
+from streamclust.retrain.settings import SAVED_AS
 from streamclust.service.errors import ModelError
 from streamclust.storage import Snapshot, StorageError, pack, unpack
 from streamclust_connectors.batch import plain_name

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from streamclust.service.key_models import KeyModels
 from streamclust.service.ring_log import RingLog
 from streamclust.service.store import CHECKPOINT, Checkpoint, StateStore
 from streamclust.service.topics import Topic
-from streamclust.service.window_log import window_messages
+from streamclust.service.window_log import spare_time, window_messages
 from streamclust_connectors.batch import Batch, RejectReason
 from streamclust_connectors.kafka.interface import Messages, Writer
 from streamclust_connectors.messages import MessageDecoder
@@ -79,6 +80,9 @@ class Partition:
         assert self.results is not None
         arrivals = np.array(self._answered.times or (), float) / 1000
         self._cut = self.pipeline.cut_windows(self.results, self._answered.keys, arrivals)
+        windows, share = self._cut.windows, len(arrivals) / max(len(self.results), 1)
+        spare = spare_time(self._store.settings.client, share, windows.form.hop)
+        self._cut.windows = replace(windows, spare=spare)
         return self._cut
 
     def commit(self) -> None:
@@ -101,7 +105,7 @@ class Partition:
         writer.send(topics.rejects.name, number % topics.rejects.partitions, *rejected)
         if self._cut and topics.windows:
             windows = window_messages(self._cut.windows, number, topics.windows)
-            writer.send(topics.windows.name, number % topics.windows.partitions, *windows)
+            writer.send(topics.windows.name, number, *windows)
         if patch:
             writer.send(topics.state.name, number, *to_chunks(*patch, topics.state))
         writer.send(topics.state.name, number, model_keys + chunk_keys, models + chunks)

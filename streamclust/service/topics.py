@@ -134,8 +134,6 @@ def _prepare(admin: Admin, name: str, shape: TopicInfo, wanted: dict[str, str]) 
                 f"topic {name} has cleanup.policy={policy}, so the state in it would expire: "
                 "set cleanup.policy=compact"
             )
-        if partitions < shape.partitions:
-            admin.grow(name, partitions := shape.partitions)
     elif wanted is _LABELS:
         if "delete" in policy and configuration["retention.ms"] != "-1":
             log.warning("the labels in %s will expire: set its retention.ms to -1", name)
@@ -144,6 +142,9 @@ def _prepare(admin: Admin, name: str, shape: TopicInfo, wanted: dict[str, str]) 
             f"topic {name} has cleanup.policy={policy}, which would drop all but the last "
             "message of each key: set cleanup.policy=delete"
         )
+    # An entry's chunks must not mingle with another writer's.
+    if wanted in (_STATE, _WINDOWS) and partitions < shape.partitions:
+        admin.grow(name, partitions := shape.partitions)
     if message_limit(configuration) < MIN_MESSAGE_LIMIT:
         raise TopicError(f"topic {name} needs max.message.bytes of {MIN_MESSAGE_LIMIT} or more")
     return Topic(name, partitions, message_limit(configuration))

@@ -24,8 +24,6 @@ from streamclust_connectors.kafka.interface import BrokerError
 DEFAULT_PORT = 9465
 UPDATE_INTERVAL = 1.0  # seconds
 _RETRY_DELAY = 2.0
-# Microseconds a record: under half of what a worker on each client spends on one anyway.
-PREDICT_BUDGETS = {"kafka-python": 20.0, "librdkafka": 3.0}
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +36,7 @@ class Trainer:
     """Holds nothing that Kafka cannot give back, so it may be killed at any moment."""
 
     def __init__(self, settings: ServiceSettings, stop: threading.Event) -> None:
-        budget = settings.predict_budget or PREDICT_BUDGETS[settings.client]
-        self._settings = settings.model_copy(update={"predict_budget": budget})
+        self._settings = settings
         self._stop = stop
         self._metrics = TrainerMetrics(Outcome)
         self._health = Health()

@@ -19,6 +19,17 @@ _ENTRY = "windows"
 _VALUES_IN_AN_ENTRY = 1 << 20
 _BLOCK_BYTES = 1 << 20
 
+# Microseconds: about half of what a worker spends anyway, on a record and on its message.
+_SPARE_FOR_A_RECORD = 1.5
+_SPARE_FOR_A_MESSAGE = {"kafka-python": 15.0, "librdkafka": 0.3}
+_LEAST_SPARE = 24.0  # for a window, or a short hop would rule out every model
+
+
+def spare_time(client: str, messages_per_record: float, hop: int) -> float:
+    """The microseconds for a window that leave a worker more than half of its throughput."""
+    spare = _SPARE_FOR_A_RECORD + _SPARE_FOR_A_MESSAGE[client] * min(messages_per_record, 1)
+    return max(spare * hop, _LEAST_SPARE)
+
 
 def window_messages(
     windows: Windows, partition: int, topic: Topic

@@ -146,7 +146,7 @@ def test_a_slow_stage_is_tried_with_less_effort_or_else_passed_over(monkeypatch)
     costs = {"shapelets": 400, "dtw-ap": 50, "imhive-cote": 1e6}
     monkeypatch.setattr(stages, "estimator_for", make)
     monkeypatch.setattr(stages, "_time", lambda *_: costs[made[-1][0]] * made[-1][1])
-    ended = Loop(*TWO, predict_budget=10).round()
+    ended = Loop(*TWO, predict_budget=40).round()
 
     assert list(outcomes(ended).values()) == ["done", "won", "too_slow", "too_slow"]
     assert ended.winner.card.microseconds == pytest.approx(28)

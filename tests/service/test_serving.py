@@ -59,6 +59,7 @@ def test_windows_and_classes_are_exactly_once_across_workers(each_service, monke
     expected = [[(end - back) / 4 for back in (150, 100, 50, 0)] for end in ends]
     assert windows.readings(["x"])[:, 0].tolist() == expected
     assert started - 1 < windows.column(TIME).min() <= windows.column(TIME).max() < time.time()
+    assert windows.spare == {"kafka-python": 33, "librdkafka": 24}[service.client]
     classes = [None] * 150 + ["low"] * 126 + ["high"] * 24 + ["low"] * 26 + ["high"] * 74
     assert [result.get("class") for result in service.results()] == classes
     names = {message.key() for message in service.broker.messages(f"{service.topic}.state")}
