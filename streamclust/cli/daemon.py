@@ -1,10 +1,25 @@
 """What the commands that run until they are stopped have in common."""
 
 import logging
+import os
 import signal
 import threading
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any
 
-from streamclust.cli.terminal import printable
+from typer import Option
+
+from streamclust.observe import logs
+
+if TYPE_CHECKING:
+    from streamclust.service.settings import ServiceSettings
+
+LogFormat = Annotated[
+    str | None, Option(metavar="FORMAT", help="text, or json: an object a line.  [default: text]")
+]
+LogLevel = Annotated[
+    str | None, Option(metavar="LEVEL", help="debug, info, warning or error.  [default: info]")
+]
 
 
 def stop_on_signals() -> threading.Event:
@@ -14,17 +29,19 @@ def stop_on_signals() -> threading.Event:
     return stop
 
 
+def load_and_log(options: Mapping[str, Any], process: str) -> "ServiceSettings":
+    """Load a command's settings, and start its log as they say."""
+    # A collector of JSON must also be able to read that a setting is wrong.
+    if (options.get("log_format") or os.environ.get("STREAMCLUST_LOG_FORMAT")) == "json":
+        logs.start(logs.Style("json", process=process))
+
+    from streamclust.service.settings import ServiceSettings
+
+    settings = ServiceSettings.from_options(options)
+    logs.start(logs.Style(settings.log_format, settings.log_level, process))
+    return settings
+
+
 def log_to_stderr(speaker: str = "") -> logging.Logger:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_OneLine(f"%(asctime)s %(levelname)s {speaker}%(message)s"))
-    log = logging.getLogger("streamclust")
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    return log
-
-
-class _OneLine(logging.Formatter):
-    """A message may quote a user's text, which must not pass for a line of the log."""
-
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return printable(super().formatMessage(record))
+    logs.start(logs.Style(process=speaker.strip(": "), is_child=bool(speaker)))
+    return logs.log
