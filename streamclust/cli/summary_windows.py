@@ -1,5 +1,6 @@
 """What a replay with windows learnt to name, as text and as totals."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -43,6 +44,7 @@ def totals(retraining: "Retraining") -> dict[str, Any]:
         "irregularities": dict(retraining.irregular),
         "balanced_accuracy": retraining.balanced_accuracy,
         "recalls": retraining.recalls,
+        "confusion": retraining.confusion,
         "rounds": dict(retraining.rounds),
         "failures": retraining.failures,
         "promotions": promotions,
@@ -80,7 +82,7 @@ def _rounds(retraining: "Retraining", wrap: Wrap) -> Iterator[str]:
 def _scores(retraining: "Retraining", wrap: Wrap) -> Iterator[str]:
     if (score := retraining.balanced_accuracy) is None:
         return
-    tested = retraining.tested
+    tested = Counter({name: sum(row.values()) for name, row in retraining.confusion.items()})
     yield f"Test, then train, on {tested.total():,} windows: balanced accuracy {score:.3f}"
     largest = [name for name, _ in tested.most_common(_LISTED_CLASSES)]
     recalls = retraining.recalls

@@ -15,7 +15,7 @@ from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.windows import Verdicts, Windows
 from streamclust.retrain.labels import Source
 from streamclust.retrain.ranges import LabelRange
-from streamclust.retrain.reports import Card, Model, Round
+from streamclust.retrain.reports import Card, Confusion, Model, Round, confusion_of, recalls_of
 from streamclust.retrain.retrainer import Retrainer
 from streamclust.retrain.settings import RetrainSettings
 from streamclust.retrain.steps import run_here
@@ -44,7 +44,6 @@ class Retraining:
         self.windows = 0
         self.irregular = Counter[str]()
         self.sources = Counter[Source]()
-        self.tested = Counter[str]()
         self.promotions: list[Promotion] = []
         self.rounds = Counter[str]()
         self.failures: dict[str, str] = {}  # the last of each stage
@@ -52,18 +51,22 @@ class Retraining:
         self.on_progress: Callable[[str], None] = lambda doing: None
         self._settings = settings
         self._classifier: Classifier | None = None
-        self._hits = Counter[str]()
+        self._tested = Counter[tuple[str, str]]()
         self._next_look = _FIRST_STRIDE
         self._last_round_at = 0
 
     @property
-    def recalls(self) -> dict[str, float]:
+    def confusion(self) -> Confusion:
         """Over the labelled windows that came while a model was in service."""
-        return {name: self._hits[name] / count for name, count in sorted(self.tested.items())}
+        return confusion_of(self._tested)
+
+    @property
+    def recalls(self) -> dict[str, float]:
+        return recalls_of(self.confusion)
 
     @property
     def balanced_accuracy(self) -> float | None:
-        return fmean(self.recalls.values()) if self.tested else None
+        return fmean(self.recalls.values()) if self._tested else None
 
     def read_labels(self, path: Path) -> None:
         ranges = []
@@ -99,11 +102,10 @@ class Retraining:
         classes, sources = self.retrainer.labeller.label(windows, _NOW)
         if self.sources[Source.CLUSTER] and Source.CLUSTER not in sources:
             # The first real label ends the use of ids, and their scores would only mislead.
-            self.sources, self.tested, self._hits = Counter(), Counter(), Counter()
+            self.sources, self._tested = Counter(), Counter()
         self.sources.update(map(Source, sources.tolist()))
         tested = (classes != "") & (windows.model > 0)
-        self.tested.update(classes[tested])
-        self._hits.update(classes[tested & (classes == windows.named)])
+        self._tested.update(zip(classes[tested], windows.named[tested], strict=True))
         self.retrainer.sample.settle(_NOW)
 
     def snapshot(self) -> Snapshot:
@@ -135,7 +137,7 @@ class Retraining:
         if not (cause := self.retrainer.cause(live, is_scheduled, _NOW)):
             return
         self.on_progress(f"Retraining at record {records:,}")
-        ended = self.last_round = self.retrainer.hold_round(self.model, run_here, _NOW)
+        ended = self.last_round = self.retrainer.hold_round(cause, self.model, run_here, _NOW)
         self._last_round_at = records
         self.rounds[ended.outcome] += 1
         self.failures |= {stage.stage: stage.detail for stage in ended.stages if stage.has_failed}

@@ -1,11 +1,14 @@
 """One round: select channels, try each stage on the later windows, and refit a winner."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 import numpy as np
 
 from streamclust.arrays import Floats
@@ -17,11 +20,13 @@ from streamclust.retrain.labels import Source
 from streamclust.retrain.reports import (
     MAX_MODEL_BYTES,
     Card,
+    Confusion,
     Model,
     Outcome,
     Round,
     StageReport,
     StepFailed,
+    recalls_of,
 )
 from streamclust.retrain.reports import StageOutcome as Ended
 from streamclust.retrain.rival import given_up, rival_recalls, unlearnable
@@ -30,17 +35,22 @@ from streamclust.retrain.steps import Runner
 
 T = TypeVar("T")
 
-SELECTION, RIVAL = "channels", "in-service"
+SELECTION, RIVAL, SKETCHES = "channels", "in-service", "sketches"
 MARGIN = 0.005  # of balanced accuracy, by which a challenger must win
 _LEAST_EFFORT = 0.02
 _EFFORTS_TRIED = 3
+_CHANNEL_NUMBER = re.compile(r"(?<=repeats )channel (\d+)$")
 _HEADROOM = 0.7  # of the budget, aimed at when effort is cut, since a refitted model is larger
 
 
 class _Entry(NamedTuple):
     report: StageReport
     recipe: stages.Recipe
-    recalls: dict[str, float]
+    confusion: Confusion
+
+    @property
+    def recalls(self) -> dict[str, float]:
+        return recalls_of(self.confusion)
 
 
 class Contest:
@@ -58,6 +68,7 @@ class Contest:
         self._budget = settings.predict_budget or holdout.windows.spare or np.inf
         self._rival_score: float | None = None
         self._rival_recalls: dict[str, float] = {}
+        self._reasons: dict[str, str] = {}
 
     def hold(self, rival: Model | None) -> Round:
         try:
@@ -74,6 +85,7 @@ class Contest:
         for entry in sorted(entries, key=lambda entry: -fmean(entry.recalls.values())):
             if self._beats_rival(entry) and (winner := self._refit(entry, cases)):
                 entry.report.outcome = Ended.WON
+                winner = self._with_sketches(winner, cases)
                 return self._end(Outcome.PROMOTED, f"{entry.report.stage} won", winner)
         tried = [report for report in self._reports if report.stage in self._settings.stages]
         if all(report.has_failed for report in tried):
@@ -106,8 +118,12 @@ class Contest:
         usual = np.nanmedian(cases[holdout.earlier], axis=(0, 2))
         cases = filled(cases, usual)
         earlier = cases[holdout.earlier], holdout.classes[holdout.earlier]
-        chosen = self._step(report, stages.select_channels, *earlier)
-        channels = [holdout.windows.channels[channel] for channel in reported[chosen]]
+        chosen, reasons = self._step(report, stages.select_channels, *earlier)
+        names = [holdout.windows.channels[channel] for channel in reported]
+        self._reasons = dict.fromkeys(holdout.windows.channels, "dropped: it has no readings")
+        for name, reason in zip(names, reasons, strict=True):
+            self._reasons[name] = _CHANNEL_NUMBER.sub(lambda found: names[int(found[1])], reason)
+        channels = [names[channel] for channel in chosen]
         report.detail = f"{len(channels)} of {len(reported)} kept"
         return channels, usual[chosen], cases[:, chosen]
 
@@ -119,11 +135,11 @@ class Contest:
                 trial = self._step(report, stages.try_stage, recipe, *data)
             except StepFailed:
                 return None
-            recalls = holdout.recalls(trial.predicted)
-            report.score = fmean(recalls.values())
+            entry = _Entry(report, recipe, holdout.confusion(trial.predicted))
+            report.score = fmean(entry.recalls.values())
             if self._is_quick_enough(report, recipe, trial.microseconds):
                 report.outcome, report.detail = Ended.LOST, ""
-                return _Entry(report, recipe, recalls)
+                return entry
             if self._efforts.get(recipe.stage, 1.0) == recipe.effort:
                 break
             recipe = recipe._replace(effort=self._efforts[recipe.stage])
@@ -153,7 +169,7 @@ class Contest:
         return not lost
 
     def _refit(self, entry: _Entry, cases: Floats) -> Model | None:
-        report, recipe, recalls = entry
+        report, recipe, confusion = entry
         holdout, windows = self._holdout, self._holdout.windows
         try:
             data = cases, holdout.classes, self._later
@@ -177,11 +193,27 @@ class Contest:
             times=(float(times.min()), float(times.max())) if len(times) else None,
             learnt_to=dict(zip(windows.partition.tolist(), windows.last.tolist(), strict=True)),
             score=report.score,
-            recalls=recalls,
+            recalls=entry.recalls,
             rival_score=self._rival_score,
             microseconds=round(took, 1),
+            scores={
+                other.stage: other.score
+                for other in self._reports
+                if other.stage != RIVAL and other.score is not None
+            },
+            confusion=confusion,
+            reasons=self._reasons,
         )
         return Model(card, content)
+
+    def _with_sketches(self, model: Model, cases: Floats) -> Model:
+        """A model is worth publishing even without them."""
+        with suppress(StepFailed):
+            data = model.content, cases, self._holdout.classes
+            shapelets, exemplars = self._step(self._report(SKETCHES), stages.sketch, *data)
+            card = msgspec.structs.replace(model.card, shapelets=shapelets, exemplars=exemplars)
+            return model._replace(card=card)
+        return model
 
     def _report(self, stage: str) -> StageReport:
         self._reports.append(StageReport(stage))

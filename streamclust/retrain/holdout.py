@@ -1,5 +1,6 @@
 """Splits the sample in time: each class's later windows check what its earlier ones teach."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from streamclust.arrays import Flags, Indices
 from streamclust.pipeline.windows import Texts, Windows
 from streamclust.retrain.labels import Labelling
+from streamclust.retrain.reports import Confusion, confusion_of
 from streamclust.retrain.sample import MIN_WINDOWS, places_by_class
 
 _LATER_SHARE = 1 / 4
@@ -50,10 +52,9 @@ class Holdout:
     def counts(self) -> dict[str, int]:
         return {name: len(group) for name, group in places_by_class(self.classes).items()}
 
-    def recalls(self, predicted: Texts) -> dict[str, float]:
+    def confusion(self, predicted: Texts) -> Confusion:
         """From a class for each later window."""
-        groups = places_by_class(self.classes[self.later])
-        return {name: float(np.mean(predicted[group] == name)) for name, group in groups.items()}
+        return confusion_of(Counter(zip(self.classes[self.later], predicted, strict=True)))
 
 
 def _overlapping(windows: Windows, chosen: Flags) -> Flags:

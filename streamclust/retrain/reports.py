@@ -1,7 +1,8 @@
 """What is told of a model, and of a round of retraining."""
 
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import msgspec
 import numpy as np
@@ -11,6 +12,39 @@ from streamclust.storage import Snapshot, StorageError
 FROM_FILE = "file"  # as a stage: published by hand
 MAX_MODEL_BYTES = 64 << 20
 _LISTED_CLASSES = 5
+
+# For each true class, how often each class was predicted. Zeros are left out.
+Confusion: TypeAlias = dict[str, dict[str, int]]
+
+
+def confusion_of(pairs: Mapping[tuple[str, str], int]) -> Confusion:
+    """From the count of each true class with each predicted one."""
+    confusion: Confusion = {}
+    for (true, predicted), count in sorted(pairs.items()):
+        confusion.setdefault(true, {})[predicted] = count
+    return confusion
+
+
+def recalls_of(confusion: Confusion) -> dict[str, float]:
+    return {name: row.get(name, 0) / sum(row.values()) for name, row in confusion.items()}
+
+
+class ShapeletSketch(msgspec.Struct, frozen=True):
+    """The shapelet is the stretch of `series` from `first` to `last`, both included."""
+
+    label: str
+    channel: str
+    quality: float
+    is_of_changes: bool  # from step to step, rather than of the values
+    series: list[float]
+    first: int
+    last: int
+
+
+class ExemplarSketch(msgspec.Struct, frozen=True):
+    label: str
+    windows: int  # of its class, which are nearer to it than to any other exemplar
+    series: dict[str, list[float]]  # by channel
 
 
 class Card(msgspec.Struct, kw_only=True, frozen=True):
@@ -31,6 +65,18 @@ class Card(msgspec.Struct, kw_only=True, frozen=True):
     recalls: dict[str, float] = {}
     rival_score: float | None = None
     microseconds: float | None = None  # to classify one window
+    cause: str = ""  # of its round
+    scores: dict[str, float] = {}  # of each stage in its round
+    confusion: Confusion = {}
+    reasons: dict[str, str] = {}  # why each channel of the stream was kept or dropped
+    shapelets: list[ShapeletSketch] = []
+    exemplars: list[ExemplarSketch] = []
+
+
+class History(NamedTuple):
+    cards: list[Card]  # oldest first
+    live: int  # the version that should be in service; 0 for none
+    held: bool
 
 
 class Model(NamedTuple):

@@ -2,6 +2,8 @@
 
 import math
 
+import msgspec
+
 from streamclust.retrain.contest import Contest
 from streamclust.retrain.holdout import Holdout
 from streamclust.retrain.labels import Labeller, Source
@@ -29,13 +31,16 @@ class Retrainer:
         is_worthwhile = is_scheduled and self.triggers.has_news()
         return self.triggers.cause(live) or ("schedule" if is_worthwhile else None)
 
-    def hold_round(self, rival: Model | None, run: Runner, now: float) -> Round:
+    def hold_round(self, cause: str, rival: Model | None, run: Runner, now: float) -> Round:
         """A round on the sample as it was last settled, against the model in service."""
         self.triggers.note_round()
         self._is_awaiting_background = False
         ended = self._contest(rival, run, now)
         if ended.outcome != Outcome.WAITING:
             self.triggers.note_contest(promoted=ended.winner is not None)
+        if ended.winner:
+            card = msgspec.structs.replace(ended.winner.card, cause=cause)
+            ended.winner = ended.winner._replace(card=card)
         return ended
 
     def _contest(self, rival: Model | None, run: Runner, now: float) -> Round:

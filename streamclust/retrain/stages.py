@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamclust import series
-from streamclust.arrays import Floats, Indices
+from streamclust.arrays import Floats
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.windows import Texts, Windows
+from streamclust.retrain.reports import ExemplarSketch, ShapeletSketch
 from streamclust.retrain.settings import STAGES
 from streamclust.storage import pack, unpack
 
@@ -28,9 +29,19 @@ class Trial(NamedTuple):
     microseconds: float  # for each window
 
 
-def select_channels(cases: Floats, classes: Texts) -> Indices:
+def select_channels(cases: Floats, classes: Texts) -> tuple[list[int], list[str]]:
+    """The channels to keep, and why each channel was kept or dropped."""
     selector = series.FuzzyRoughChannelSelector(n_jobs=1, random_state=0)
-    return np.sort(selector.fit(cases, classes.astype(str)).channels_selected_)
+    selector.fit(cases, classes.astype(str))
+    return selector.channels_selected_, selector.reasons_
+
+
+def sketch(
+    content: bytes, cases: Floats, classes: Texts
+) -> tuple[list[ShapeletSketch], list[ExemplarSketch]]:
+    from streamclust.retrain import sketches  # it loads scikit-learn
+
+    return sketches.sketch(content, cases, classes)
 
 
 def try_stage(recipe: Recipe, cases: Floats, classes: Texts, later: Windows) -> Trial:
@@ -65,8 +76,12 @@ def estimator_for(stage: str, effort: float) -> Any:
     """On one thread, since it is fitted beside the workers and then runs inside them."""
     if stage == "dtw-ap":
         return series.DTWAffinityClassifier(n_jobs=1, random_state=0)
-    kind = series.DivTopKShapeletClassifier if stage == "shapelets" else series.IMHIVECOTE
-    return kind(effort=effort, n_jobs=1, random_state=0)
+    if stage == "imhive-cote":
+        return series.IMHIVECOTE(effort=effort, n_jobs=1, random_state=0)
+    # How often a class is in the sample says nothing of the stream, and the score is balanced.
+    return series.DivTopKShapeletClassifier(
+        prior="uniform", effort=effort, n_jobs=1, random_state=0
+    )
 
 
 def _fit(recipe: Recipe, cases: Floats, classes: Texts) -> Classifier:

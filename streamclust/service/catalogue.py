@@ -12,7 +12,7 @@ from typing import Annotated
 import msgspec
 
 from streamclust.observe.naming import Refusal
-from streamclust.retrain.reports import MAX_MODEL_BYTES, Card, Model
+from streamclust.retrain.reports import MAX_MODEL_BYTES, Card, History, Model
 from streamclust.service.errors import ModelError
 from streamclust.service.journal import Entry, to_chunks
 from streamclust.service.link import Link
@@ -49,6 +49,11 @@ class Catalogue:
         self._topic = link.topics.models
         self._journal = link.journal(self._topic)
         self._places: dict[str, Span] = {}
+
+    @property
+    def history(self) -> History:
+        cards = [card for _, card in sorted(self.cards.items())]
+        return History(cards, self.live.version, self.live.held)
 
     def refresh(self, *, fenced: bool = False) -> dict[int, str]:
         """Read what is new. Returns the fault of each entry that was passed over, by offset."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from streamclust.observe.naming import NamingMetrics, Refusal
 from streamclust.pipeline.classifier import Classifier
-from streamclust.retrain.reports import Card
+from streamclust.retrain.reports import Card, History
 from streamclust.service.catalogue import Catalogue, Refused
 from streamclust.service.errors import TopicError
 from streamclust.service.link import open_link
@@ -37,6 +37,7 @@ class Loader:
         self, settings: ServiceSettings, metrics: NamingMetrics, channels: Iterable[str]
     ) -> None:
         self.ready: Loaded | None = None
+        self.history = History([], 0, False)
         self.channels = frozenset(channels)
         self._settings = settings
         self._metrics = metrics
@@ -77,6 +78,7 @@ class Loader:
         catalogue = self._catalogue
         for offset, fault in catalogue.refresh().items():
             self._report(offset, Refusal.CORRUPT, f"in the models topic, {fault}")
+        self.history = catalogue.history
         for version in catalogue.lineage():
             try:
                 card = catalogue.check(version, self._settings.window, self.channels)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from streamclust.observe.naming import NamingMetrics
 from streamclust.pipeline.windower import compile_windows
 from streamclust.pipeline.windows import Verdicts, Windows
+from streamclust.retrain.reports import Card, History
 from streamclust.retrain.stages import import_estimators
 from streamclust.service.loader import Loaded, Loader
 from streamclust.service.partition import Partition
@@ -29,6 +30,15 @@ class Serving:
         self._loader = Loader(settings, metrics, channels)
         self._model: Loaded | None = None
         self._failed: Loaded | None = None
+
+    @property
+    def card(self) -> Card | None:
+        """Of the model being served. Like `history`, it may be read from any thread."""
+        return model.card if (model := self._model) else None
+
+    @property
+    def history(self) -> History:
+        return self._loader.history
 
     def name(self, settled: list[Partition], held: Iterable[Partition]) -> None:
         """Give classes to the results of the partitions that are about to commit."""

@@ -122,7 +122,7 @@ class _Session:
         else:
             with closing(Child(*limits, meanwhile=self._keep_up)) as child:
                 rival = None if force else self._in_service()
-                ended = self._retrainer.hold_round(rival, child, time.time())
+                ended = self._retrainer.hold_round(cause, rival, child, time.time())
         if ended.winner and (card := self._catalogue.publish(ended.winner, over=live)):
             ended.winner = ended.winner._replace(card=card)
             ended.reason += f", and is now model {card.version}"

@@ -58,4 +58,9 @@ def use_nearest_mean(monkeypatch):
     """In place of every stage, with every channel selected."""
     monkeypatch.setitem(stored._CLASSES, "NearestMean", NearestMean)
     monkeypatch.setattr(stages, "estimator_for", lambda stage, effort: NearestMean())
-    monkeypatch.setattr(stages, "select_channels", lambda cases, _: np.arange(cases.shape[1]))
+    monkeypatch.setattr(stages, "select_channels", keep_every_channel)
+    monkeypatch.setattr(stages, "sketch", lambda *_: ([], []))
+
+
+def keep_every_channel(cases, _):
+    return list(range(cases.shape[1])), ["kept"] * cases.shape[1]

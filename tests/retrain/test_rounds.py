@@ -36,7 +36,7 @@ class Loop(Retrainer):
         return self
 
     def round(self):
-        ended = self.hold_round(self.model, run_here, self.now)
+        ended = self.hold_round("request", self.model, run_here, self.now)
         self.model = ended.winner or self.model
         return ended
 
@@ -67,6 +67,7 @@ def test_the_best_stage_is_refitted_on_the_whole_sample(monkeypatch):
         ("shapelets", "lost", 0.5),
         ("dtw-ap", "won", 1.0),
         ("imhive-cote", "lost", 0.5),
+        ("sketches", "done", None),
     ]
     card, content = ended.winner
     assert (card.stage, card.classes, card.sources) == (
@@ -148,7 +149,7 @@ def test_a_slow_stage_is_tried_with_less_effort_or_else_passed_over(monkeypatch)
     monkeypatch.setattr(stages, "_time", lambda *_: costs[made[-1][0]] * made[-1][1])
     ended = Loop(*TWO, predict_budget=40).round()
 
-    assert list(outcomes(ended).values()) == ["done", "won", "too_slow", "too_slow"]
+    assert list(outcomes(ended).values()) == ["done", "won", "too_slow", "too_slow", "done"]
     assert ended.winner.card.microseconds == pytest.approx(28)
     assert ended.stages[2].detail.startswith("it takes 50 µs a window")
 
@@ -156,7 +157,7 @@ def test_a_slow_stage_is_tried_with_less_effort_or_else_passed_over(monkeypatch)
 def test_one_stage_that_crashes_does_not_stop_the_others(monkeypatch):
     monkeypatch.setattr(stages, "estimator_for", lambda s, _: NearestMean() if s == "dtw-ap" else 1)
     ended = Loop(*TWO).round()
-    assert list(outcomes(ended).values()) == ["done", "crashed", "won", "crashed"]
+    assert list(outcomes(ended).values()) == ["done", "crashed", "won", "crashed", "done"]
     assert Loop(*TWO, stages="shapelets").round().outcome == Outcome.FAILED
 
 
