@@ -60,8 +60,9 @@ class DTWAffinityClassifier(SeriesClassifier):
     @classmethod
     def paper(cls, **parameters: Any) -> Self:
         """The published form: exemplars are chosen with no regard to labels or units."""
-        published: dict[str, Any] = {"keep": None, "standardise": False, "max_cases": 5000}
-        return cls(**published | parameters)
+        model = cls(keep=None, standardise=False, max_cases=5000)
+        model.set_params(**parameters)
+        return model
 
     def cluster(self, X: Any) -> Indices:
         """Cluster series that have no labels: for each case, the place in X of its exemplar.

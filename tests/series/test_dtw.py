@@ -142,6 +142,7 @@ for channels, window, cost in [(1, None, "euclidean"), (3, 1, "euclidean"), (2, 
 """
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="numba-cuda has no build for macOS")
 def test_cuda_agrees_with_a_naive_version_in_the_simulator():
     environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}
     command = [sys.executable, "-W", "ignore", "-c", SIMULATED]

@@ -59,7 +59,9 @@ class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator):  # type: ign
     @classmethod
     def paper(cls, **parameters: Any) -> Self:
         """The published reduct. It prefers white noise to real channels."""
-        return cls(**{"chance": None, **parameters})
+        model = cls(chance=None)
+        model.set_params(**parameters)
+        return model
 
     def fit(self, X: Any, y: Any) -> Self:
         check_scalar(self.tolerance, "tolerance", Real, min_val=0, max_val=1)

@@ -16,7 +16,7 @@ _MOST_THREADS = 2**18
 _MOST_ROW_BYTES = 2**29
 _PAIRS_A_LAUNCH = 2**24
 
-_on_device = cuda.jit(device=True, forceinline=True)
+_on_device = cuda.jit(device=True)
 _sweep = sweeper(warp, _on_device, _on_device(read), _on_device(write))
 _limits = _on_device(band_limits)
 
