@@ -1,7 +1,7 @@
 """The verdict on each record of a batch, and its JSON form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import repeat
 from typing import Any, Self
@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamclust.online.reports import Observations, Reason
+from streamclust.pipeline.events import RowEvent
 from streamclust.pipeline.windows import Verdicts
 from streamclust_connectors.batch import ALONE, Batch
 
@@ -33,6 +34,8 @@ class Results:
     features: list[pl.DataFrame]  # what the model was given, for each of the frames with records
     key: pl.Series | None = None  # whose model judged it, with a model for each key
     verdicts: Verdicts | None = None  # the class of its key's latest window, with windows
+    name: NDArray[np.object_] | None = None  # of its cluster, or None; if any cluster has one
+    events: list[RowEvent] = field(default_factory=list)  # in order of row
 
     @classmethod
     def for_batch(cls, batch: Batch, key: pl.Series | None = None) -> Self:

@@ -85,7 +85,7 @@ class Partition:
         self._cut.windows = replace(windows, spare=spare)
         return self._cut
 
-    def commit(self) -> None:
+    def commit(self) -> Results:
         """Publish results, rejects, windows, state and offset: all of them, or none."""
         assert self.results is not None
         topics, writer, number = self._store.topics, self._writer, self.number
@@ -117,9 +117,11 @@ class Partition:
         writer.send_offset(topics.input, number, offset)
         writer.commit()
 
-        self._count(self.results)
-        self._resize_batches(len(self.results), len(models))
+        committed = self.results
+        self._count(committed)
+        self._resize_batches(len(committed), len(models))
         self.offset, self.results, self._answered = offset, None, Messages([], [], [])
+        return committed
 
     def publish(self, topic: Topic, partition: int, name: str, content: bytes) -> None:
         """Commit one entry by itself, as this partition's fenced owner."""

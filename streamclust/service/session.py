@@ -7,11 +7,14 @@ from contextlib import ExitStack, closing
 
 from streamclust.observe.health import Health
 from streamclust.observe.metrics import Metrics
+from streamclust.online.reports import ClusterSummary
+from streamclust.pipeline import Roles
 from streamclust.service.key_check import KeyCheck
 from streamclust.service.partition import Partition
 from streamclust.service.serving import Serving
 from streamclust.service.shared_ids import SharedIds
 from streamclust.service.store import StateStore
+from streamclust.service.watcher import Watcher
 from streamclust_connectors.kafka.interface import BrokerError
 from streamclust_connectors.kafka.membership import Membership
 
@@ -38,7 +41,9 @@ class Session:
         health: Health,
         resources: ExitStack,
         serving: Serving | None = None,
+        watcher: Watcher | None = None,
     ) -> None:
+        self._watcher = watcher
         self._serving = serving
         self._store = store
         self._membership = membership
@@ -75,6 +80,30 @@ class Session:
         if self._serving:
             self._serving.name(settled, partitions)
         self._commit(settled)
+        news = self._peers.take_news() if isinstance(self._peers, SharedIds) else []
+        if self._watcher:
+            if news:
+                self._watcher.shared_events(news)
+            self._watcher.look(self)
+
+    @property
+    def roles(self) -> Roles | None:
+        every = (partition.pipeline.roles for partition in self._partitions.values())
+        return max(every, key=lambda roles: len(roles.known), default=None)
+
+    @property
+    def frozen(self) -> bool:
+        return any(partition.pipeline.model.frozen for partition in self._partitions.values())
+
+    def clusters(self, key: str | None = None) -> list[ClusterSummary]:
+        if isinstance(self._peers, SharedIds):
+            return self._peers.model.clusters if self._peers.model else []
+        for partition in self._partitions.values():
+            keyed = partition.pipeline.keyed
+            model = keyed.read(key) if keyed and key is not None else partition.pipeline.model
+            if model.n_records:
+                return model.clusters
+        return []
 
     def _follow_assignment(self) -> None:
         while (assigned := self._membership.partitions()) is not None:
@@ -144,9 +173,11 @@ class Session:
         """Each partition has its own transaction. They run together, as most of one is waiting."""
         commits = [self._committers.submit(partition.commit) for partition in partitions]
         wait(commits)
-        for commit in commits:
-            commit.result()
+        for partition, commit in zip(partitions, commits, strict=True):
+            results = commit.result()
             self._health.answered()
+            if self._watcher:
+                self._watcher.committed(partition.number, results)
         if not self._store.shares_ids:
             pipelines = [partition.pipeline for partition in self._partitions.values()]
             self._metrics.clusters.set(sum(pipeline.n_clusters for pipeline in pipelines))

@@ -13,6 +13,7 @@ import numpy as np
 
 from streamclust.observe.metrics import Metrics
 from streamclust.online import IBFsART, consolidate
+from streamclust.pipeline.events import Event
 from streamclust.service.board import MODEL_CHANNEL, Board, channel_of
 from streamclust.service.errors import RESTORE_OR_RESET, StateError
 from streamclust.service.partition import Partition
@@ -45,7 +46,17 @@ class SharedIds:
         self._gave_up_on = -1  # the version after which no newer one came in time
         self._leader: Partition | None = None
         self._consolidated_at = 0.0
+        self._news: list[Event] = []
         self._board.follow(MODEL_CHANNEL)
+
+    @property
+    def model(self) -> IBFsART | None:
+        return self._model
+
+    def take_news(self) -> list[Event]:
+        """The shared model's events since the last call."""
+        news, self._news = self._news, []
+        return news
 
     @property
     def obstacle(self) -> str | None:

@@ -45,6 +45,8 @@ class Topics:
     partitions: int
     results: Topic
     rejects: Topic
+    events: Topic
+    control: Topic  # what operators say of clusters
     state: Topic  # partition P holds the state of input partition P
     shared: Topic | None  # what several partitions tell each other; see `board`
     windows: Topic | None = None  # for the trainer
@@ -61,12 +63,14 @@ class RetrainingTopics(NamedTuple):
     control: Topic  # what operators say of clusters
     models: Topic
     sample: Topic
+    events: Topic
 
 
 def prepare_topics(admin: Admin, settings: ServiceSettings) -> Topics:
     """Make the topics that are missing, like the input in shape. Raises TopicError."""
     shape = _input_shape(admin, settings)
     plans = {"clusters": (shape, _RECORDS), "rejected": (shape, _RECORDS), "state": (shape, _STATE)}
+    plans |= {"events": (shape, _RECORDS), "control": (shape._replace(partitions=1), _STATE)}
     if shape.partitions > 1:
         plans["shared"] = (shape._replace(partitions=shape.partitions + 1), _STATE)
     if settings.window:
@@ -80,6 +84,8 @@ def prepare_topics(admin: Admin, settings: ServiceSettings) -> Topics:
         partitions=shape.partitions,
         results=made["clusters"],
         rejects=made["rejected"],
+        events=made["events"],
+        control=made["control"],
         state=made["state"],
         shared=made.get("shared"),
         windows=made.get("windows"),
@@ -90,7 +96,7 @@ def prepare_retraining_topics(admin: Admin, settings: ServiceSettings) -> Retrai
     """Raises TopicError."""
     shape = _input_shape(admin, settings)
     single = shape._replace(partitions=1)
-    plans = {"windows": (shape, _WINDOWS), "labels": (single, _LABELS)}
+    plans = {"windows": (shape, _WINDOWS), "labels": (single, _LABELS), "events": (shape, _RECORDS)}
     plans |= dict.fromkeys(("control", "models", "sample"), (single, _STATE))
     return RetrainingTopics(**_prepare_all(admin, settings, plans))
 

@@ -1,0 +1,32 @@
+"""How the status page sees a worker. Every call is made on the worker's own thread."""
+
+from typing import Protocol
+
+from streamclust.online.reports import ClusterSummary
+from streamclust.pipeline import Results, Roles
+from streamclust.pipeline.events import Event
+
+
+class View(Protocol):
+    """The worker as it stands. It may be used only during the call that it is passed to."""
+
+    @property
+    def roles(self) -> Roles | None:
+        """None until the worker holds a partition."""
+
+    @property
+    def frozen(self) -> bool: ...
+
+    def clusters(self, key: str | None = None) -> list[ClusterSummary]:
+        """With the ids that results have. With a model for each key, those of `key`."""
+
+
+class Watcher(Protocol):
+    def committed(self, partition: int, results: Results) -> None:
+        """A batch has been committed, with the events in `results.events`."""
+
+    def shared_events(self, events: list[Event]) -> None:
+        """The shared model of several partitions has had these births, merges and retirements."""
+
+    def look(self, view: View) -> None:
+        """Called at each turn of the worker's loop, idle or not."""
