@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator
 
+from streamclust.observe import logs
 from streamclust.retrain.settings import RetrainSettings
 from streamclust_connectors.kafka.connection import Connection
 
@@ -25,6 +26,11 @@ class ServiceSettings(RetrainSettings, Connection):
     prefix: TopicName | None = None
     group: str | None = Field(None, min_length=1, max_length=255)
     http: str | None = None
+    page: bool = True
+    page_port: int | None = Field(None, ge=1, le=65535)
+    page_token: SecretStr | None = None
+    log_format: logs.Format = "text"
+    log_level: logs.Level = "info"
     session_timeout: float = Field(10.0, ge=1, le=300)
     retrain: bool = False
     retrain_http: str | None = None
@@ -46,6 +52,18 @@ class ServiceSettings(RetrainSettings, Connection):
             if not match or int(match[2]) > 65535:
                 raise ValueError("should be HOST:PORT, such as 127.0.0.1:9464")
         return address
+
+    @field_validator("page_token")
+    @classmethod
+    def _check_token(cls, token: SecretStr | None) -> SecretStr | None:
+        # A secret that was made from a file often ends with a line break.
+        text = token.get_secret_value().strip() if token is not None else ""
+        if text and not re.fullmatch(r"[!-~]{16,256}", text):
+            raise ValueError(
+                "should be 16 to 256 ASCII characters with no spaces, "
+                "such as the output of `openssl rand -hex 24`"
+            )
+        return SecretStr(text) if text else None
 
     @property
     def topic_prefix(self) -> str:
