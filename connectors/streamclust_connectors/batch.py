@@ -1,7 +1,7 @@
 """The batch of records that every connector hands to the pipeline."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ class RejectReason(StrEnum):
     NOT_AN_OBJECT = "not_an_object"
     BAD_ARROW = "bad_arrow"
     BAD_ROW = "bad_row"
+    BAD_SENML = "bad_senml"
+    BAD_LINE_PROTOCOL = "bad_line_protocol"
     TOO_LARGE = "too_large"
     TOO_DEEP = "too_deep"
     TOO_MANY_FIELDS = "too_many_fields"
@@ -87,6 +89,7 @@ class Batch:
     part: NDArray[np.int64]
     rejects: list[Reject] = field(default_factory=list)
     source: Source | None = None
+    passed_over: Sequence[int] = ()  # the positions of sound records that were not wanted
 
     def __len__(self) -> int:
         return len(self.position)
@@ -106,10 +109,17 @@ class Batch:
         places = zip(self.position[bad].tolist(), self.part[bad].tolist(), strict=True)
         rejects = [*self.rejects, *(Reject(*place, reason, detail) for place in places)]
         rejects.sort(key=lambda reject: (reject.position, reject.part))
-        ends = np.cumsum([frame.height for frame in self.frames])
-        masks = np.split(~bad, ends[:-1])
-        frames = [f.filter(keep) for f, keep in zip(self.frames, masks, strict=True) if keep.any()]
-        return Batch(frames, self.position[~bad], self.part[~bad], rejects, self.source)
+        return replace(self.without(bad), rejects=rejects)
+
+    def pass_over(self, unwanted: NDArray[np.bool_]) -> "Batch":
+        """This batch with the records marked `unwanted` only counted."""
+        return replace(self.without(unwanted), passed_over=self.position[unwanted].tolist())
+
+    def without(self, gone: NDArray[np.bool_]) -> "Batch":
+        if not gone.any():
+            return self
+        frames = without_rows(self.frames, gone)
+        return replace(self, frames=frames, position=self.position[~gone], part=self.part[~gone])
 
     def reject_long_text(self) -> "Batch":
         """This batch without the records that hold a text past MAX_TEXT_BYTES."""
@@ -121,6 +131,14 @@ class Batch:
                     bad[start : start + frame.height] |= too_long.to_numpy()
         detail = f"a value is longer than {MAX_TEXT_BYTES:,} bytes"
         return self.reject(bad, RejectReason.TOO_LARGE, detail)
+
+
+def without_rows(frames: list[pl.DataFrame], gone: NDArray[np.bool_]) -> list[pl.DataFrame]:
+    """`gone` runs through all the frames. Those that are left empty are dropped."""
+    if not gone.any():
+        return frames
+    masks = np.split(~gone, np.cumsum([frame.height for frame in frames])[:-1])
+    return [frame.filter(keep) for frame, keep in zip(frames, masks, strict=True) if keep.any()]
 
 
 def check_names(names: Collection[str]) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import closing
+from itertools import chain
 from typing import Annotated
 
 from typer import Option
@@ -33,9 +34,13 @@ def feed(
     time: options.Time = None,
     ignore: options.Ignore = None,
     feature: options.Feature = None,
+    category: options.Category = None,
+    where: options.Where = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     header: options.Header = None,
+    encoding: options.Encoding = None,
+    member: options.Member = None,
 ) -> None:
     """Send files to a Kafka topic, as JSON records.
 
@@ -54,14 +59,14 @@ def feed(
     from streamclust_connectors.files import TableOptions, read_files
 
     settings = ServiceSettings.from_options(given)
-    batches = read_files(files, TableOptions(separator, decimal, header), settings.text_fields)
-    for file in files:
-        file.stat()  # a mistyped name should not leave a new topic behind
+    table = TableOptions(separator, decimal, header, encoding, member)
+    batches = read_files(files, table, settings.text_fields)
+    first = next(batches)  # a file that cannot be read should not leave a new topic behind
     skipped = 0
     with closing(Feeder(settings, partitions, rate, per_message)) as feeder:
         if feeder.created:
             print(f"created topic {settings.topic}", file=sys.stderr)
-        for batch in batches:
+        for batch in chain([first], batches):
             feeder.send(batch)
             for reject in batch.rejects[: max(_SKIPS_SHOWN - skipped, 0)]:
                 place = f"{batch.source.name if batch.source else ''}, line {reject.position}"

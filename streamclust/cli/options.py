@@ -22,6 +22,17 @@ Feature = Annotated[
     list[str] | None,
     Option(metavar="FIELD", help="Make a field a feature, whatever its name. Repeatable."),
 ]
+Category = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD", help="A field whose numbers are names, not amounts. Repeatable."),
+]
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD=VALUE", help="Pass over other records; != also works. Repeatable."),
+]
+Dates = Annotated[
+    str | None, Option(metavar="ORDER", help="For dates like 3/4/2031: day-first or month-first.")
+]
 MaxClusters = Annotated[
     int | None, Option(metavar="N", help="The most clusters alive at once.  [default: 64]")
 ]
@@ -39,7 +50,7 @@ MaxKeys = Annotated[
 
 Files = Annotated[
     list[Path],
-    Argument(metavar="FILE", help="CSV, TSV, ARFF or JSON Lines, gzipped or not, in order."),
+    Argument(metavar="FILE", help="Tables, logs or JSON Lines, in order; - is standard input."),
 ]
 Separator = Annotated[
     str | None, Option(metavar="CHAR", help="What divides a table's cells.  [default: detected]")
@@ -50,6 +61,12 @@ Decimal = Annotated[
 Header = Annotated[
     bool | None,
     Option("--header/--no-header", help="Whether a table names its columns.  [default: detected]"),
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]")
+]
+Member = Annotated[
+    str | None, Option(metavar="NAME", help="The file to read in a zip that holds several.")
 ]
 
 Window = Annotated[

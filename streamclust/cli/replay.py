@@ -16,6 +16,7 @@ EXAMPLES = """\b
 Examples:
   streamclust replay sensors.csv
   streamclust replay flows.csv.gz --label attack --output results.parquet
+  streamclust replay eve.json --where event_type=flow --report flows.html
   streamclust replay may.jsonl --key pump --model-per-key --save plant.model
   streamclust replay june.jsonl --load plant.model --json
   streamclust replay pumps.csv --key pump --label fault --window 32
@@ -26,6 +27,9 @@ def replay(
     files: options.Files,
     output: Annotated[
         Path | None, Option(help="Write each record's result, to a .csv, .jsonl or .parquet file.")
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page that shows the clusters.")
     ] = None,
     rejects: Annotated[
         Path | None, Option(help="Write each skipped row's line and reason, likewise.")
@@ -40,6 +44,9 @@ def replay(
     time: options.Time = None,
     ignore: options.Ignore = None,
     feature: options.Feature = None,
+    category: options.Category = None,
+    where: options.Where = None,
+    dates: options.Dates = None,
     max_clusters: options.MaxClusters = None,
     novel_rate: options.NovelRate = None,
     model_per_key: options.ModelPerKey = None,
@@ -54,33 +61,23 @@ def replay(
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     header: options.Header = None,
+    encoding: options.Encoding = None,
+    member: options.Member = None,
 ) -> None:
     """Cluster the records of files, and say which are new.
 
     A FIELD is a name in any letter case, or a position from 1 in a file with no header.
     """
+    given = dict(locals())
+
     from streamclust.cli.summary import Summary
     from streamclust.replay import Replay, ReplayFiles
     from streamclust.retrain.settings import RetrainSettings
     from streamclust_connectors.files import TableOptions
 
-    flags = {
-        "label": label,
-        "key": key,
-        "time": time,
-        "ignore": ignore,
-        "feature": feature,
-        "max_clusters": max_clusters,
-        "novel_rate": novel_rate,
-        "model_per_key": model_per_key,
-        "max_keys": max_keys,
-        "window": window,
-        "hop": hop,
-        "stages": stages,
-    }
-    settings = RetrainSettings.load(config, flags, _service_settings() if config else ())
-    table = TableOptions(separator, decimal, header)
-    job = Replay(ReplayFiles(files, table, output, rejects, load, save, labels), settings)
+    settings = RetrainSettings.from_options(given, _service_settings() if config else ())
+    table = TableOptions(separator, decimal, header, encoding, member)
+    job = Replay(ReplayFiles(files, table, output, rejects, load, save, labels, report), settings)
     run_with_progress(job)
     summary = Summary(job)
     if as_json:
@@ -103,7 +100,9 @@ def run_with_progress(job: "Replay") -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    size = sum(path.stat().st_size for path in job.files.inputs)
+    from streamclust_connectors.files import size_of
+
+    size = sum(map(size_of, job.files.inputs))
     with Progress(console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("Clustering", total=size or None)
         if job.retraining:

@@ -40,6 +40,7 @@ class Summary:
         return {
             "records": tally.records,
             "rejected": tally.rejected.total(),
+            **({"passed_over": tally.passed_over} if self._pipeline.settings.where else {}),
             "clusters": self._pipeline.n_clusters,
             "novel": tally.novel,
             "seconds": round(self._seconds, 3),
@@ -66,8 +67,8 @@ class Summary:
         if more := len(sources[_LISTED_FILES:]):
             yield f"and {_count(more, 'more file')}"
         roles, values = self._pipeline.roles, self._tally.values
-        features, label = roles.having(Role.FEATURE), roles.label()
-        texts = [f for f in features if f in values and values[f].texts > values[f].numbers]
+        features, label = roles.learnt(), roles.label()
+        texts = [f for f in features if f not in values or values[f].texts > values[f].numbers]
         other_labels = [name for name in roles.having(Role.LABEL) if name != label]
         use = "scoring and training" if self._retraining else "scoring only"
         groups = {
@@ -143,6 +144,9 @@ class Summary:
 
     def _skipped_rows(self) -> Iterator[str]:
         tally = self._tally
+        if tally.passed_over:
+            conditions = ", ".join(self._pipeline.settings.where)
+            yield f"Passed over {_count(tally.passed_over, 'record')} that are not {conditions}"
         if not (total := tally.rejected.total()):
             return
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.rejected.most_common())

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from streamclust.arrays import Floats
-from streamclust.pipeline.roles import has_value, label_text
 from streamclust.pipeline.sliding import UNLABELLED, UNUSABLE
+from streamclust.pipeline.values import has_value, label_text
 
 MAX_CHANNELS = 256
 MAX_WINDOW_READINGS = 1 << 16

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamclust.arrays import Floats
 from streamclust.persistence import from_snapshot, to_snapshot
-from streamclust.pipeline.roles import label_text
+from streamclust.pipeline.values import label_text
 from streamclust.pipeline.windows import Texts, Verdicts, Windows, texts
 from streamclust.storage import Snapshot, StorageError
 

@@ -13,12 +13,14 @@ from streamclust.online import IBFsART
 from streamclust.pipeline.keyed import RESIDENT_MODELS, KeyedModels, ModelStore
 from streamclust.pipeline.results import Results
 from streamclust.pipeline.rings import MAX_KEY_BYTES
-from streamclust.pipeline.roles import Role, Roles, has_value
+from streamclust.pipeline.roles import Roles
 from streamclust.pipeline.saved import SavedPipeline, pack_models, unpack_models
 from streamclust.pipeline.settings import StreamSettings
+from streamclust.pipeline.values import has_value
+from streamclust.pipeline.where import Where
 from streamclust.pipeline.windower import Cut, Windower
 from streamclust.storage import Snapshot
-from streamclust_connectors.batch import Batch, RejectReason
+from streamclust_connectors.batch import Batch, RejectReason, without_rows
 
 
 class Pipeline:
@@ -36,6 +38,7 @@ class Pipeline:
     ) -> None:
         self.settings = settings
         self.roles = Roles(settings)
+        self._where = Where(settings.where)
         self.model = self._new_model()
         self.keyed: KeyedModels | None = None
         if settings.model_per_key:
@@ -48,15 +51,18 @@ class Pipeline:
         """Judge each record, then learn it. `keys` has the Kafka key of each message."""
         if batch.source:
             self.roles.declare(batch.source)
-        if batch.frames:
-            blank = np.concatenate([_blank_rows(self._features(f), f.height) for f in batch.frames])
+        batch = self._where.choose(batch)
+        features = [self.roles.features(frame) for _, frame in batch.placed_frames()]
+        if features:
+            blank = np.concatenate([_blank_rows(frame) for frame in features])
             batch = batch.reject(blank, RejectReason.NO_FEATURES, "no feature has a value")
+            features = without_rows(features, blank)
         if self.keyed:
-            return self._process_by_key(self.keyed, batch, keys)
+            return self._process_by_key(self.keyed, batch, features, keys)
         results = Results.for_batch(batch)
-        for start, frame in batch.placed_frames():
-            results.features.append(pl.DataFrame(self._features(frame)))
-            seen = self.model.observe_many(_as_columns(results.features[-1]))
+        results.features = features
+        for (start, _), frame in zip(batch.placed_frames(), features, strict=True):
+            seen = self.model.observe_many(_as_columns(frame))
             results.record(np.arange(start, start + frame.height), seen)
         return results
 
@@ -123,7 +129,7 @@ class Pipeline:
         saved = SavedPipeline.from_snapshot(snapshot)
         saved.check(settings)
         pipeline = cls(settings, store, resident)
-        pipeline.roles = Roles(settings, dict(saved.roles))
+        pipeline.roles = Roles(settings, dict(saved.roles), saved.samples)
         if pipeline.windower and "windows" in snapshot:
             pipeline.windower.restore(snapshot["windows"])
         if not pipeline.keyed:
@@ -138,10 +144,6 @@ class Pipeline:
     def _new_model(self) -> IBFsART:
         return IBFsART(max_clusters=self.settings.max_clusters, novel_rate=self.settings.novel_rate)
 
-    def _features(self, frame: pl.DataFrame) -> list[pl.Series]:
-        roles = self.roles.assign(frame)
-        return [frame[name] for name, role in roles.items() if role == Role.FEATURE]
-
     def _keys(self, batch: Batch, message_keys: Sequence[bytes | None] | None) -> pl.Series:
         if self.settings.key or message_keys is None:
             return self.record_keys(batch)
@@ -149,13 +151,17 @@ class Pipeline:
         return pl.Series(texts, dtype=pl.String)[batch.position]
 
     def _process_by_key(
-        self, models: KeyedModels, batch: Batch, message_keys: Sequence[bytes | None] | None
+        self,
+        models: KeyedModels,
+        batch: Batch,
+        features: list[pl.DataFrame],
+        message_keys: Sequence[bytes | None] | None,
     ) -> Results:
-        batch, keys = self._with_usable_keys(models, batch, message_keys)
+        batch, keys, features = self._with_usable_keys(models, batch, features, message_keys)
         results = Results.for_batch(batch, keys)
-        for start, frame in batch.placed_frames():
-            results.features.append(pl.DataFrame(self._features(frame)))
-            columns = {column.name: column.to_numpy() for column in results.features[-1]}
+        results.features = features
+        for (start, _), frame in zip(batch.placed_frames(), features, strict=True):
+            columns = {column.name: column.to_numpy() for column in frame}
             rows_by_key = defaultdict(list)
             for row, key in enumerate(keys.slice(start, frame.height).to_list()):
                 rows_by_key[key].append(row)
@@ -166,20 +172,24 @@ class Pipeline:
         return results
 
     def _with_usable_keys(
-        self, models: KeyedModels, batch: Batch, message_keys: Sequence[bytes | None] | None
-    ) -> tuple[Batch, pl.Series]:
+        self,
+        models: KeyedModels,
+        batch: Batch,
+        features: list[pl.DataFrame],
+        message_keys: Sequence[bytes | None] | None,
+    ) -> tuple[Batch, pl.Series, list[pl.DataFrame]]:
         keys = self._keys(batch, message_keys)
         usable = keys.str.len_bytes().is_between(1, MAX_KEY_BYTES).fill_null(False)
         detail = f"with a model for each key, a record needs a key of 1 to {MAX_KEY_BYTES} bytes"
         batch = batch.reject(~usable.to_numpy(), RejectReason.BAD_KEY, detail)
-        keys = keys.filter(usable)
+        keys, features = keys.filter(usable), without_rows(features, ~usable.to_numpy())
         limit = self.settings.max_keys
         if surplus := models.surplus(keys.unique(maintain_order=True).to_list(), limit):
             refused = keys.is_in(surplus)
             detail = f"its key is new, and {limit:,} keys have a model already: raise max_keys"
             batch = batch.reject(refused.to_numpy(), RejectReason.TOO_MANY_KEYS, detail)
-            keys = keys.filter(~refused)
-        return batch, keys
+            keys, features = keys.filter(~refused), without_rows(features, refused.to_numpy())
+        return batch, keys, features
 
 
 def _as_columns(features: pl.DataFrame) -> dict[str, NDArray[Any] | pl.Series]:
@@ -187,8 +197,8 @@ def _as_columns(features: pl.DataFrame) -> dict[str, NDArray[Any] | pl.Series]:
     return {c.name: c if c.dtype == pl.String else c.to_numpy() for c in features}
 
 
-def _blank_rows(features: list[pl.Series], height: int) -> NDArray[np.bool_]:
-    blank = np.ones(height, np.bool_)
+def _blank_rows(features: pl.DataFrame) -> NDArray[np.bool_]:
+    blank = np.ones(features.height, np.bool_)
     # One full column settles it, and numbers are the quicker to check.
     for column in sorted(features, key=lambda column: column.dtype == pl.String):
         blank &= ~has_value(column)

@@ -8,8 +8,10 @@ import numpy as np
 import zstandard
 
 from streamclust.online import IBFsART
+from streamclust.pipeline.hints import Role
 from streamclust.pipeline.keyed import KeyedModels, ModelStore
-from streamclust.pipeline.roles import Role, Roles
+from streamclust.pipeline.roles import Roles
+from streamclust.pipeline.screening import Sample
 from streamclust.pipeline.settings import SettingsError, StreamSettings, flag
 from streamclust.storage import Snapshot, StorageError
 from streamclust_connectors.batch import plain_name
@@ -28,6 +30,8 @@ class SavedPipeline(msgspec.Struct):
     window: Annotated[int, msgspec.Meta(ge=4, le=4096)] | None = None
     hop: Annotated[int, msgspec.Meta(ge=1)] | None = None
     roles: list[tuple[str, Role]] = []
+    samples: dict[str, Sample] = {}  # of the fields that may yet prove to be counters or ids
+    where: tuple[str, ...] = ()
     n_keys: Annotated[int, msgspec.Meta(ge=0)] = 0
     n_clusters: Annotated[int, msgspec.Meta(ge=0)] = 0  # of all keys together
     event_counts: dict[str, int] = {}
@@ -37,6 +41,7 @@ class SavedPipeline(msgspec.Struct):
         fixed = {name: getattr(settings, name) for name in _FIXED}
         saved = cls(**fixed, key=settings.key, roles=list(roles.known.items()))
         saved.window, saved.hop = settings.window, settings.hop
+        saved.samples, saved.where = dict(sorted(roles.samples.items())), settings.where
         if keyed:
             saved.n_keys, saved.n_clusters = keyed.n_keys, keyed.n_clusters
             saved.event_counts = keyed.event_counts
@@ -66,7 +71,7 @@ class SavedPipeline(msgspec.Struct):
 
     def fill_in(self, settings: StreamSettings) -> StreamSettings:
         """`settings`, with the saved value of each one that the user left unset."""
-        unset = {*_FIXED, "key"} - settings.model_fields_set
+        unset = {*_FIXED, "key", "where"} - settings.model_fields_set
         if settings.window in (None, self.window):
             unset |= {"window", "hop"} - settings.model_fields_set
         return settings.model_copy(update={name: getattr(self, name) for name in unset})

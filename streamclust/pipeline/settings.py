@@ -6,9 +6,11 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from streamclust.pipeline.times import DateOrder
+from streamclust.pipeline.where import CONDITION
 from streamclust_connectors.batch import plain_name
 from streamclust_connectors.errors import ExpectedError
 
@@ -25,6 +27,13 @@ def split_at_commas(value: Any) -> Any:
     return value.split(",") if isinstance(value, str) else value
 
 
+def _check_condition(condition: str) -> str:
+    if not CONDITION.fullmatch(condition):
+        raise ValueError("should be FIELD=VALUE or FIELD!=VALUE")
+    return condition
+
+
+Condition = Annotated[str, AfterValidator(_check_condition)]
 FieldName = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 FieldNames = Annotated[tuple[FieldName, ...], NoDecode, BeforeValidator(split_at_commas)]
 
@@ -41,6 +50,9 @@ class StreamSettings(BaseSettings):
     time: FieldName | None = None
     ignore: FieldNames = ()
     feature: FieldNames = ()
+    category: FieldNames = ()
+    where: Annotated[tuple[Condition, ...], NoDecode, BeforeValidator(split_at_commas)] = ()
+    dates: DateOrder | None = None
     max_clusters: int = Field(64, ge=1, le=1000)
     novel_rate: float = Field(0.001, gt=0, lt=0.5)
     model_per_key: bool = False
@@ -78,7 +90,14 @@ class StreamSettings(BaseSettings):
             *((setting, name) for setting, name in single.items() if name),
             *(("ignore", name) for name in self.ignore),
             *(("feature", name) for name in self.feature),
+            *(("category", name) for name in self.category),
         ]
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any], others: Collection[str] = ()) -> Self:
+        """Load with a command's options as the flags. Those that are no setting are left out."""
+        flags = {name: value for name, value in options.items() if name in cls.model_fields}
+        return cls.load(options["config"], flags, others)
 
     @classmethod
     def load(

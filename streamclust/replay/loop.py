@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streamclust.pipeline import Pipeline, Role, SettingsError, StreamSettings
+from streamclust.pipeline import Pipeline, SettingsError, StreamSettings
 from streamclust.pipeline.saved import SavedPipeline
 from streamclust.pipeline.settings import flag
 from streamclust.replay.output import rejects_table, results_table
@@ -38,11 +38,12 @@ class ReplayFiles:
     load: Path | None = None
     save: Path | None = None
     labels: Path | None = None
+    report: Path | None = None
 
     def check(self) -> None:
         """Refuse now a file that could not be written at the end, or that would replace another."""
         taken = {path.resolve() for path in (*self.inputs, self.labels) if path}
-        for option in ("output", "rejects", "save"):
+        for option in ("output", "rejects", "save", "report"):
             if not (path := getattr(self, option)):
                 continue
             if path.resolve() in taken:
@@ -93,7 +94,7 @@ class Replay:
                 if self.retraining:
                     self.retraining.name(pipeline, results)
                 if write:
-                    first_row = tally.records + tally.rejected.total()
+                    first_row = tally.records + tally.rejected.total() + tally.passed_over
                     keys = pipeline.record_keys(results.batch) if pipeline.settings.key else None
                     write(results_table(results, source.name, first_row, keys))
                 if write_rejects:
@@ -139,7 +140,7 @@ class Replay:
             return
         if len(self.files.inputs) == 1:
             self._check_named_fields(source.fields)
-        features = roles.having(Role.FEATURE)
+        features = roles.learnt()
         if features and set(features).isdisjoint(source.fields):
             raise InputError(
                 f"{source.name} has none of the fields learnt so far ({_listed(features)}); "
@@ -154,11 +155,17 @@ class Replay:
 
     def _check_outcome(self) -> None:
         roles, tally = self.pipeline.roles, self.tally
+        if tally.passed_over and not tally.records:
+            conditions = " ".join(f"--where {each}" for each in self.pipeline.settings.where)
+            raise SettingsError(
+                f"{conditions}: none of the {tally.passed_over:,} records meets that; "
+                "`streamclust inspect` shows their fields and values"
+            )
         if roles.known:
             self._check_named_fields(list(roles.known))
         if tally.records:
             return
-        if roles.known and not roles.having(Role.FEATURE):
+        if roles.known and not roles.learnt():
             fields = _listed([f"{name} ({role})" for name, role in roles.known.items()])
             raise InputError(f"no field is a feature: {fields}; name one with --feature")
         for place, detail in tally.first_rejects:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 
 import polars as pl
 
-from streamclust.pipeline.roles import label_text
+from streamclust.pipeline.values import label_text
 
 # A field with more values than this is a quantity or an id, and would make the table grow for ever.
 MAX_LABELS = 10_000

@@ -45,6 +45,7 @@ class Tally:
     def __init__(self) -> None:
         self.records = 0
         self.novel = 0
+        self.passed_over = 0
         self.rejected = Counter[RejectReason]()
         self.first_rejects: list[tuple[Place, str]] = []
         self.sources: dict[str, Source] = {}
@@ -58,6 +59,7 @@ class Tally:
         batch = results.batch
         self.sources[source.name] = source
         self.records += len(results)
+        self.passed_over += len(batch.passed_over)
         self.novel += int(results.novel.sum())
         self.rejected.update(reject.reason for reject in batch.rejects)
         for reject in batch.rejects[: _LISTED_REJECTS - len(self.first_rejects)]:

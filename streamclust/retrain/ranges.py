@@ -10,9 +10,9 @@ import polars as pl
 
 from streamclust.arrays import Floats, Indices
 from streamclust.pipeline.channels import MAX_LABEL_CHARS
-from streamclust.pipeline.roles import label_text
 from streamclust.pipeline.sliding import UNLABELLED
 from streamclust.pipeline.times import to_seconds
+from streamclust.pipeline.values import label_text
 from streamclust.pipeline.windows import Texts
 
 MAX_RANGES = 100_000

@@ -9,6 +9,7 @@ from functools import lru_cache
 from kafka.partitioner import murmur2
 
 from streamclust.pipeline import Roles
+from streamclust.pipeline.where import Where
 from streamclust.service.answers import json_arrays
 from streamclust.service.settings import ServiceSettings
 from streamclust.service.topics import Topic, message_limit
@@ -31,6 +32,7 @@ class Feeder:
     ) -> None:
         self.sent = 0
         self.roles = Roles(settings)
+        self._where = Where(settings.where)
         self._rate = rate
         self._per_message = per_message
         client = open_client(settings, settings.group_id)
@@ -52,7 +54,7 @@ class Feeder:
             self.roles.declare(batch.source)
         paced = int(self._rate * _PACING_INTERVAL) if self._rate else _MAX_UNCONFIRMED
         step = max(min(paced, _MAX_UNCONFIRMED) // self._per_message, 1) * self._per_message
-        for frame in batch.frames:
+        for frame in self._where.choose(batch).frames:
             records = encode_records(self.roles.for_feeding(frame))
             keys = [key and key.encode() for key in self.roles.keys(frame).to_list()]
             for start in range(0, len(records), step):

@@ -97,7 +97,7 @@ def obvious_windows(records, length, hop, max_gap):
 @pytest.mark.parametrize(("size", "restart"), [(None, False), (3, False), (37, True)])
 def test_windows_and_classes_are_the_obvious_ones_whatever_the_batches(length, hop, size, restart):
     records = rough_records(400, seed=length)
-    stream = Stream(key="key", window=length, hop=hop, max_gap=10)
+    stream = Stream(key="key", window=length, hop=hop, max_gap=10, feature=["x"])
     stream.feed(records, size, restart=restart)
     expected, classes = obvious_windows(records, length, hop, 10)
 

@@ -10,31 +10,15 @@ from streamclust_connectors.batch import BadRecord, Source, check_names, plain_n
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.cells import MISSING, find_decimal_mark, is_number
 from streamclust_connectors.files.kdd import kdd_names
+from streamclust_connectors.files.options import TableOptions
 from streamclust_connectors.files.rows import Row, split_rows
 from streamclust_connectors.files.text import UNDECODED, Chunk
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
-_SAMPLE_LINES = 120
+SAMPLE_LINES = 120
 _SAMPLE_CHARS = 1 << 18
 _MAX_TITLE_ROWS = 40
 _MIN_COUNTER_ROWS = 20
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """What the user says of a delimited table. None leaves it to be detected."""
-
-    separator: str | None = None
-    decimal: str | None = None
-    header: bool | None = None
-
-    def __post_init__(self) -> None:
-        if self.separator in (r"\t", "tab"):
-            object.__setattr__(self, "separator", "\t")
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise InputError("--separator takes one character other than a quote, or the word tab")
-        if self.decimal not in (None, ".", ","):
-            raise InputError("--decimal takes . or ,")
 
 
 @dataclass(frozen=True)
@@ -49,11 +33,12 @@ class Layout:
     missing: Sequence[str] = MISSING
     numeric: Sequence[int] = ()  # the columns known to hold numbers
     is_declared: bool = False  # the file itself says which those are
+    booleans: Sequence[str] = ()  # the columns that spell them T and F
 
 
 def find_layout(name: str, head: Chunk, options: TableOptions) -> Layout:
     """The layout of the table that begins with `head`. Raises InputError if it is ambiguous."""
-    lines = head.text[: head.text.find("\n", _SAMPLE_CHARS) + 1 or None].split("\n", _SAMPLE_LINES)
+    lines = head.text[: head.text.find("\n", _SAMPLE_CHARS) + 1 or None].split("\n", SAMPLE_LINES)
     sample = Chunk(1, "\n".join(lines[:-1]) + "\n", is_last=True)
     separator = options.separator or _find_separator(sample)
     rows = _sample_rows(sample, separator)
@@ -89,7 +74,7 @@ def find_layout(name: str, head: Chunk, options: TableOptions) -> Layout:
 def check_columns(file: str, names: Sequence[str]) -> None:
     """Raise InputError if a table's column names cannot be used."""
     if any(map(UNDECODED.search, names)):
-        raise InputError(f"{file}: its column names are not UTF-8; save it as UTF-8")
+        raise InputError(f"{file}: its column names are not UTF-8: pass --encoding, such as cp1252")
     try:
         check_names(names)
     except BadRecord as bad:

@@ -6,22 +6,21 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
-from streamclust_connectors.batch import Batch, Source, plain_name
+from streamclust_connectors.batch import Batch, plain_name
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.arff import arff_layout, is_arff
-from streamclust_connectors.files.layout import Layout, TableOptions, find_layout
+from streamclust_connectors.files.content import Content, open_content, size_of
+from streamclust_connectors.files.layout import SAMPLE_LINES, Layout, find_layout
+from streamclust_connectors.files.lines import is_document, line_format, read_document, read_lines
+from streamclust_connectors.files.options import TableOptions
+from streamclust_connectors.files.parquet import read_parquet
 from streamclust_connectors.files.table import TableReader
-from streamclust_connectors.files.text import Chunk, read_chunks
-from streamclust_connectors.messages import MessageDecoder
+from streamclust_connectors.files.text import chunks_of, lengthened
+from streamclust_connectors.files.zeek import is_zeek, zeek_layout
 
 # Text that the table reader would take apart without complaint, and wrongly.
 _OTHER_FORMATS = {
-    r"#separator ": "a Zeek log in TSV form: have Zeek write JSON",
-    r'\d+,\{"': "a time and a SenML pack on each line: convert it to JSON Lines",
-    r"\w(\\.|[^\s\\])*+ [\w.-]+=[^\n]* -?\d{9,}\n": "InfluxDB line protocol: convert it to CSV",
-    r"\[\s*[\[{\]]|\{\s*\n": "one JSON document: put one object on each line (jq -c does)",
+    r"\{\s*\n": "one JSON object over many lines: put a record on each line (jq -c does)",
     r"<[?!a-zA-Z][^\n]*>\s*(<|\n)": "XML or HTML, not a table of records",
     r"version https://git-lfs": "a Git LFS pointer: fetch the file itself with git lfs pull",
 }
@@ -35,32 +34,49 @@ def read_files(
     known_fields: Iterable[str] = (),
     on_progress: Callable[[int], None] = lambda size: None,
 ) -> Iterator[Batch]:
-    """The records of each file in turn. Raises InputError for a file that cannot be read.
+    """The records of each file in turn; `-` is standard input. Raises InputError.
 
     `text_fields` are never read as numbers. A column whose name differs only in letter case from
     one of `known_fields`, or from one in an earlier file, takes that spelling. `on_progress` is
     told how many more of the files' bytes have been read.
     """
     for path in paths:
-        path.stat()  # a mistyped last file should not wait for the first to be read
+        size_of(path)  # a mistyped last file should not wait for the first to be read
+    options = options or TableOptions()
     as_text = frozenset(map(plain_name, text_fields))
     spellings = {plain_name(name): name for name in known_fields}
     for path in paths:
-        chunks = read_chunks(path, on_progress)
-        head = next(chunks)
-        start = head.text[:_SNIFFED_CHARS].lstrip()
-        if not start and head.is_last:
-            raise InputError(f"{path} is empty")
-        for pattern, kind in _OTHER_FORMATS.items():
-            if re.match(pattern, start):
-                raise InputError(f"{path} is {kind}")
-        if re.search(r'(?m)^\s*\{\s*"', "\n".join(start.split("\n", 3)[:3])):
-            yield from _read_json_lines(str(path), chain([head], chunks), as_text)
-            continue
-        if is_arff(head.text):
-            layout = arff_layout(str(path), head)
+        with open_content(path, options.member, on_progress) as content:
+            if content.is_parquet:
+                yield from read_parquet(content, as_text, spellings)
+            else:
+                yield from _read_text(content, options, as_text, spellings)
+
+
+def _read_text(
+    content: Content, options: TableOptions, as_text: Collection[str], spellings: dict[str, str]
+) -> Iterator[Batch]:
+    name, chunks = content.name, chunks_of(content, options.encoding)
+    head = next(chunks)
+    if not line_format(head.text[:_SNIFFED_CHARS].lstrip()):
+        head = lengthened(head, chunks, SAMPLE_LINES)
+    start = head.text[:_SNIFFED_CHARS].lstrip()
+    if not start and head.is_last:
+        raise InputError(f"{name} is empty")
+    for pattern, kind in _OTHER_FORMATS.items():
+        if re.match(pattern, start):
+            raise InputError(f"{name} is {kind}")
+    if is_document(head.text):
+        yield read_document(name, head, chunks, as_text)
+    elif description := line_format(start):
+        yield from read_lines(name, description, chain([head], chunks), as_text)
+    else:
+        if is_zeek(start):
+            layout = zeek_layout(name, head)
+        elif is_arff(head.text):
+            layout = arff_layout(name, head)
         else:
-            layout = find_layout(str(path), head, options or TableOptions())
+            layout = find_layout(name, head, options)
         table = TableReader(_respelt(layout, spellings), as_text)
         yield from table.read(chain([head.from_line(layout.first_line)], chunks))
 
@@ -72,17 +88,3 @@ def _respelt(layout: Layout, spellings: dict[str, str]) -> Layout:
     names = {name: spellings.setdefault(plain_name(name), name) for name in source.fields}
     counters = [names[name] for name in source.counters]
     return replace(layout, source=replace(source, fields=list(names.values()), counters=counters))
-
-
-def _read_json_lines(
-    name: str, chunks: Iterable[Chunk], text_fields: Collection[str]
-) -> Iterator[Batch]:
-    decoder = MessageDecoder(text_fields, many=False)
-    source = Source(name, "JSON Lines")
-    for chunk in chunks:
-        lines = chunk.text.encode(errors="surrogateescape").split(b"\n")
-        filled = [place for place, line in enumerate(lines) if line and not line.isspace()]
-        batch = decoder.decode([lines[place] for place in filled])
-        numbers = np.array(filled, np.int64) + chunk.first_line
-        rejects = [bad._replace(position=int(numbers[bad.position])) for bad in batch.rejects]
-        yield Batch(batch.frames, numbers[batch.position], batch.part, rejects, source)

@@ -1,4 +1,4 @@
-"""Reads the rows of a CSV, TSV or ARFF table as batches."""
+"""Reads the rows of a delimited table, an ARFF file or a Zeek log as batches."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -71,7 +71,7 @@ class TableReader:
             return None
         if not text.isascii() and UNDECODED.search(text):
             return None
-        if self._layout.is_declared and any(mark in text for mark in "\"'%{"):
+        if self._layout.is_declared and any(mark in text for mark in "\"'%{#"):
             return None
         if '"' in text:
             if not _has_only_idle_quotes(text, separator):
@@ -114,7 +114,7 @@ class TableReader:
                     break
             try:
                 if has_undecoded and any(map(UNDECODED.search, row.cells)):
-                    raise BadRecord(RejectReason.NOT_UTF8, "it is not UTF-8 text")
+                    raise BadRecord(RejectReason.NOT_UTF8, "it is not UTF-8 text: see --encoding")
                 if len(row.cells) == width or self._fit_to_width(row):
                     rows.append(row.cells)
                     lines.append(row.line)
@@ -145,6 +145,8 @@ class TableReader:
             for name, column in columns.items()
             if column.dtype == pl.String and name not in self._as_text
         }
+        for name in set(self._layout.booleans).intersection(cells):
+            cells[name] = cells[name].replace({"T": "1", "F": "0"})
         if self._decimal is None:
             marked = (c.filter(c.str.contains(r"^[^:]*\d[.,]\d[^:]*$")) for c in cells.values())
             sample = (column.head(_DECIMAL_SAMPLE_ROWS) for column in marked)
@@ -168,7 +170,7 @@ class TableReader:
         is_number = cells.select(pl.all().cast(pl.Float64, strict=False).is_not_null()).to_numpy()
         if self._layout.is_declared:
             bad = (is_filled & ~is_number).any(axis=1)
-            detail = "an attribute declared numeric holds text"
+            detail = "a field declared numeric holds text"
         else:
             bad = is_filled.any(axis=1) & ~is_number.any(axis=1)
             detail = "it has text in place of all its numbers, as a header or a row of units has"

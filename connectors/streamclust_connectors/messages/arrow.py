@@ -62,13 +62,16 @@ def decode_arrow(message: bytes, text_fields: Collection[str]) -> pl.DataFrame:
             table = pl.DataFrame(batches.read_all())
         text = (column for column in table if column.dtype in (pl.String, pl.Categorical, pl.Enum))
         _check_unpacked_size(sum(map(_text_size, text)))
-        return frame_of({c.name: _plain(c, text_fields) for c in table}, table.height)
+        return frame_of({c.name: plain_column(c, text_fields) for c in table}, table.height)
     except _FAULTS as error:
         problem = str(error).partition("\n")[0][:200]
         raise BadRecord(RejectReason.BAD_ARROW, f"it is not usable Arrow IPC: {problem}") from None
 
 
-def _plain(column: pl.Series, text_fields: Collection[str]) -> pl.Series:
+def plain_column(column: pl.Series, text_fields: Collection[str]) -> pl.Series:
+    """Any flat column as Float64 or String. A duration is in seconds."""
+    if column.dtype == pl.Duration:
+        column = column.dt.total_seconds(fractional=True)
     is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
     wanted = pl.Float64 if is_number and plain_name(column.name) not in text_fields else pl.String
     return column if column.dtype == wanted else column.cast(wanted)

@@ -36,7 +36,7 @@ class Collector:
         return self._count + len(self.rejects)
 
     def add(self, rows: list[Any], position: int, part: int) -> None:
-        """Add one dict, or rows: consecutive parts of a message or, if ALONE, whole messages."""
+        """Add dicts or rows: consecutive parts of a message or, if ALONE, whole messages."""
         self._note(position, part, len(rows))
         self._rows += rows
         self._has_dicts |= type(rows[0]) is dict

@@ -21,27 +21,27 @@ from streamclust_connectors.batch import (
     check_count,
     plain_name,
 )
-from streamclust_connectors.messages import arrow
+from streamclust_connectors.messages import arrow, influx, senml
 from streamclust_connectors.messages.collector import BLOCK, Collector
-from streamclust_connectors.messages.records import as_record, parse_json
+from streamclust_connectors.messages.records import Record, as_record, parse_json
 from streamclust_connectors.messages.shape import MISMATCH, Shape
 
 _ANY = msgspec.json.Decoder()
 _ELEMENTS = msgspec.json.Decoder(list[msgspec.Raw])
 _ARRAY_START = re.compile(rb"\s*\[")
-_NOT_ONE_VALUE = (RejectReason.NOT_JSON, RejectReason.NOT_UTF8)
+_TIMED_JSON = re.compile(rb"(\d{9,19}),(\{.*)", re.DOTALL)
+_NOT_ONE_VALUE = (RejectReason.NOT_JSON, RejectReason.NOT_UTF8, RejectReason.BAD_LINE_PROTOCOL)
 
 
 class MessageDecoder:
     """Keep one for each stream: it is quickest on records like those it has already seen.
 
-    `text_fields`, such as a key, are never read as numbers. With `many`, a message may hold a
-    JSON array of records, a record on each line, or an Arrow table.
+    `text_fields`, such as a key, are never read as numbers. A message may hold one JSON object,
+    an array of them, one on each line, a SenML pack, InfluxDB line protocol or an Arrow table.
     """
 
-    def __init__(self, text_fields: Iterable[str] = (), many: bool = True) -> None:
+    def __init__(self, text_fields: Iterable[str] = ()) -> None:
         self._text_fields = frozenset(map(plain_name, text_fields))
-        self._many = many
         self._shape: Shape | None = None
 
     def decode(self, messages: Sequence[bytes | None], max_records: int = sys.maxsize) -> Batch:
@@ -67,17 +67,19 @@ class MessageDecoder:
         return batch.reject_long_text()
 
     def _decode_message(self, message: bytes, position: int, found: Collector) -> None:
-        if self._many and message.startswith(arrow.SIGNATURES):
+        if message.startswith(arrow.SIGNATURES):
             found.add_table(arrow.decode_arrow(message, self._text_fields), position)
-        elif self._many and _ARRAY_START.match(message):
+        elif _ARRAY_START.match(message):
             _decode_array(message, position, found)
         else:
             try:
-                found.add([_decode_record(message, found.shape)], position, ALONE)
+                records = _decode_text(message, found.shape)
             except BadRecord as bad:
-                if not self._many or bad.reason not in _NOT_ONE_VALUE:
+                if bad.reason not in _NOT_ONE_VALUE:
                     raise
                 _decode_lines(message, position, found, bad)
+            else:
+                found.add(records, position, ALONE if len(records) == 1 else 0)
 
 
 def _decode_alike(messages: Sequence[Any], shape: Shape | None) -> list[Any]:
@@ -88,16 +90,29 @@ def _decode_alike(messages: Sequence[Any], shape: Shape | None) -> list[Any]:
     return []
 
 
-def _decode_record(content: bytes | msgspec.Raw, shape: Shape | None) -> Any:
+def _decode_text(content: bytes | msgspec.Raw, shape: Shape | None) -> list[Any]:
+    """The record in a message, line or element. Only SenML's older form gives several."""
     if shape:
         try:
-            return shape.decode(content)
+            return [shape.decode(content)]
         except MISMATCH:
             pass
-    return as_record(parse_json(content, _ANY))
+    if influx.START.match(content):
+        return [influx.decode_line(bytes(content))]
+    if timed := _TIMED_JSON.fullmatch(content):
+        return [{"time": int(timed[1])} | record for record in _decode_json(timed[2])]
+    return _decode_json(content)
+
+
+def _decode_json(content: bytes | msgspec.Raw) -> list[Record]:
+    value = parse_json(content, _ANY)
+    return senml.decode_draft(value) or [as_record(value)]
 
 
 def _decode_array(message: bytes, position: int, found: Collector) -> None:
+    if senml.START.match(message) and (records := senml.decode_pack(parse_json(message, _ANY))):
+        found.add(records, position, 0)
+        return
     if found.shape and _count_braces(message) <= MAX_MESSAGE_RECORDS:
         with suppress(*MISMATCH):
             if rows := found.shape.decode_array(message):
@@ -119,23 +134,32 @@ def _count_braces(message: bytes) -> int:
 def _decode_lines(message: bytes, position: int, found: Collector, whole: BadRecord) -> None:
     """Raises `whole`, the fault of the message as one record, unless a line looks like a record."""
     lines = list(islice(filterfalse(bytes.isspace, io.BytesIO(message)), MAX_MESSAGE_RECORDS + 1))
-    if len(lines) < 2 or not any(line[:1] + line.rstrip()[-1:] == b"{}" for line in lines):
+    if len(lines) < 2 or not any(map(_looks_like_a_record, lines)):
         raise whole
     check_count(len(lines))
-    _decode_parts(lines, position, found)
+    _decode_parts([line for line in lines if not line.startswith(b"#")], position, found)
+
+
+def _looks_like_a_record(line: bytes) -> bool:
+    is_object = line[:1] + line.rstrip()[-1:] == b"{}"
+    return is_object or bool(influx.START.match(line) or _TIMED_JSON.fullmatch(line))
 
 
 def _decode_parts(contents: Sequence[bytes | msgspec.Raw], position: int, found: Collector) -> None:
+    part = 0
     for start in range(0, len(contents), BLOCK):
         block = contents[start : start + BLOCK]
         if rows := _decode_alike(block, found.shape):
-            found.add(rows, position, start)
+            found.add(rows, position, part)
+            part += len(rows)
             continue
-        for part, content in enumerate(block, start):
+        for content in block:
             try:
-                found.add([_decode_record(content, found.shape)], position, part)
+                found.add(rows := _decode_text(content, found.shape), position, part)
+                part += len(rows)
             except BadRecord as bad:
                 found.rejects.append(bad.at(position, part, bytes(content).rstrip(b"\r\n")))
+                part += 1
 
 
 def _checked(message: bytes | None) -> bytes:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from streamclust_connectors.errors import InputError
-from streamclust_connectors.files.layout import TableOptions
+from streamclust_connectors.files.options import TableOptions
 from streamclust_connectors.files.text import read_chunks
 from streamclust_connectors.series.cases import LabelledSeries
 from streamclust_connectors.series.declared import is_declared, read_declared

@@ -9,7 +9,7 @@ import numpy as np
 from streamclust_connectors.batch import plain_name
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.cells import MISSING, find_decimal_mark, is_number
-from streamclust_connectors.files.layout import TableOptions
+from streamclust_connectors.files.options import TableOptions
 from streamclust_connectors.files.rows import Row, split_rows
 from streamclust_connectors.files.text import Chunk
 from streamclust_connectors.series.cases import LabelledSeries, Values, read_values

@@ -11,8 +11,8 @@ def test_json_lines_are_placed_by_line(read):
     contents = read(
         b'\xef\xbb\xbf{"x":1}\r\n\r\n{"x":\n[{"x":2}]\n{"x":"\xff"}\n{"x":3}', zipped=True
     )
-    assert (contents.records, contents.lines) == ([{"x": 1}, {"x": 3}], [1, 6])
-    assert contents.skipped == [(3, "not_json"), (4, "not_an_object"), (5, "not_utf8")]
+    assert (contents.records, contents.lines) == ([{"x": 1}, {"x": 2}, {"x": 3}], [1, 4, 6])
+    assert contents.skipped == [(3, "not_json"), (5, "not_utf8")]
 
 
 def test_json_lines_may_begin_with_a_broken_line(read):
@@ -32,11 +32,8 @@ def test_json_lines_may_begin_with_a_broken_line(read):
         (b"PAR1\x15\x04", "Parquet"),
         (lzma.compress(b"x,y\n1,2\n"), "compressed"),
         (gzip.compress(b"x,y\n" + b"1,2\n" * 100)[:-9], "cut short"),
-        (b'[{"x": 1},\n{"x": 2}]', "one JSON document"),
-        (b'{\n  "x": 1\n}', "one JSON document"),
+        (b'{\n  "x": 1\n}', "one JSON object over many lines"),
         (b"#separator \\x09\n#fields\tts\n", "Zeek"),
-        (b'1422748800000,{"e":[]}\n', "SenML"),
-        (b"cpu,host=a load=0.5 1693578651702386000\n", "line protocol"),
         (b"<!DOCTYPE html>\n<html>", "HTML"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -58,7 +55,7 @@ def test_a_missing_file_is_noticed_before_any_is_read(tmp_path):
 
 
 def test_a_file_comes_in_bounded_batches_with_progress(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "CHUNK_CHARS", 10_000)
+    monkeypatch.setattr(text, "CHUNK_BYTES", 10_000)
     path = tmp_path / "long.csv"
     path.write_text("x,y\n" + "1.5,2\n" * 10_000)
     progress = []

@@ -84,7 +84,7 @@ def test_a_last_row_of_totals_is_skipped(read):
 
 @pytest.mark.parametrize("chunk_chars", [20, 33, 47, 1000])
 def test_chunk_boundaries_change_nothing(read, monkeypatch, chunk_chars):
-    monkeypatch.setattr(text, "CHUNK_CHARS", chunk_chars)
+    monkeypatch.setattr(text, "CHUNK_BYTES", chunk_chars)
     contents = read("x,note\n1,a\n2,b\n3,c\n" + '4,"two\nlines, ""quoted"""\n\n5\n6,d\n' * 5)
     assert (
         contents.records[3:]

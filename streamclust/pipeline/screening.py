@@ -1,0 +1,97 @@
+"""Tells row counters, clocks and unique ids from readings, by a field's first values."""
+
+import re
+import zlib
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from streamclust.arrays import Floats
+from streamclust.pipeline.hints import Role, snake_case
+from streamclust.pipeline.values import has_value, numbers_in
+
+SCREENED_VALUES = 100
+MAX_SCREENED_FIELDS = 256
+_FEWEST_IN_A_SHORT_TABLE = 20
+_FEWEST_TICKS = 10
+_EPOCH_SECONDS = (1e9, 4.1e9)  # the years 2001 to 2099
+# A few gigabytes, slowly growing, look just like seconds since 1970.
+_AMOUNT = re.compile(
+    r"(^|_)(bytes?|octets|mem|memory|heap|rss|size|used|free|total|hz|freq(uency)?)(_|$)"
+)
+
+# A field's first values. Text is kept as a checksum, as all that matters is whether it repeats.
+Sample: TypeAlias = list[float | str]
+
+
+class Finding(NamedTuple):
+    """From `row` on, a field is no feature."""
+
+    row: int
+    field: str
+    role: Role
+
+
+def screen(
+    samples: dict[str, Sample], columns: Mapping[str, pl.Series], look_ahead: bool
+) -> list[Finding]:
+    """Add to the samples, and take out and judge those that are full.
+
+    A message must be answered before the next is seen, so a finding holds from the value that
+    fills the sample. With `look_ahead`, as in a table, it holds from the first.
+    """
+    findings = []
+    for name in samples.keys() & columns.keys():
+        sample, is_new = samples[name], not samples[name]
+        rows = np.flatnonzero(has_value(columns[name]))[: SCREENED_VALUES - len(sample)]
+        cells = columns[name][rows]
+        sample += (
+            f"{zlib.crc32(cell.encode()):x}" if number is None else number
+            for cell, number in zip(cells.to_list(), numbers_in(cells).to_list(), strict=True)
+        )
+        is_whole = look_ahead and is_new and len(sample) >= _FEWEST_IN_A_SHORT_TABLE
+        if (is_whole or len(sample) == SCREENED_VALUES) and (role := _judge(name, sample)):
+            findings.append(
+                Finding(0, name, role) if is_whole else Finding(int(rows[-1]), name, Role.IGNORE)
+            )
+            del samples[name]
+        elif len(sample) == SCREENED_VALUES:
+            del samples[name]
+    return sorted(findings)
+
+
+def _judge(name: str, sample: Sample) -> Role | None:
+    texts = [value for value in sample if isinstance(value, str)]
+    if texts:
+        return Role.IGNORE if len(set(texts)) == len(sample) else None
+    values = np.array(sample, float)
+    with np.errstate(all="ignore"):
+        if _is_clock(values) and not _AMOUNT.search(snake_case(name)):
+            return Role.TIME
+        return Role.IGNORE if _counts_up(values) or _ticks(values) else None
+
+
+def _is_clock(values: Floats) -> bool:
+    """Several devices' records may come a little out of order."""
+    earliest, latest = _EPOCH_SECONDS
+    units = (unit for unit in (1, 1e3, 1e6, 1e9) if earliest * unit <= values.min())
+    if not any(values.max() <= latest * unit for unit in units):
+        return False
+    quarter = len(values) // 4
+    first, second, third, last = (values[i * quarter : (i + 1) * quarter] for i in range(4))
+    return bool(first.max() <= third.min() and second.max() <= last.min() > first.min())
+
+
+def _counts_up(values: Floats) -> bool:
+    return bool((values % 1 == 0).all() and (np.diff(values) > 0).all())
+
+
+def _ticks(values: Floats) -> bool:
+    """Even steps, with the same number of records at each but the first and last."""
+    ticks, records = np.unique(values, return_counts=True)
+    if len(ticks) < _FEWEST_TICKS or (np.diff(values) < 0).any() or np.ptp(records[1:-1]):
+        return False
+    steps = np.diff(ticks)
+    return bool(np.ptp(steps) <= 1e-3 * steps.min())
