@@ -9,8 +9,13 @@ from pathlib import Path
 
 def free_port(run=1):
     """The first of `run` free ports in a row, below the range that outgoing connections use."""
+    low, high = 20_000, 32_000
+    # A port is chosen some time before it is bound, so parallel test runs each keep to a range.
+    if runner := os.environ.get("PYTEST_XDIST_WORKER"):
+        low += 1000 * (int(runner.removeprefix("gw")) % 12)
+        high = low + 990
     while True:
-        first = random.SystemRandom().randrange(20_000, 32_000)
+        first = random.SystemRandom().randrange(low, high)
         try:
             for port in range(first, first + run):
                 socket.create_server(("127.0.0.1", port)).close()

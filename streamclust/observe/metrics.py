@@ -17,10 +17,12 @@ class Metrics(Instruments):
         super().__init__(process_registry())
         self.naming = NamingMetrics(self.registry) if windows else None
         self._records = self._counter("records", "Records given a result.")
+        self.messages = self._counter("messages", "Input messages committed.")
         self._novel = self._counter("novel", "Records called novel.")
         self._rejected = self._counter("rejected", "Records rejected.", "reason")
         for reason in RejectReason:
             self._rejected.labels(reason)
+        self.passed_over = self._counter("passed_over", "Records that did not match --where.")
         self._events = {
             "birth": self._counter("births", "Clusters born."),
             "merge": self._counter("merges", "Clusters merged into others."),
@@ -29,6 +31,13 @@ class Metrics(Instruments):
         self.skipped = self._counter("skipped_offsets", "Input offsets deleted before being read.")
         self.recoveries = self._counter("recoveries", "Returns to the last commit after a failure.")
         self.clusters = self._gauge("clusters", "Live clusters.")
+        self.incidents = self._counter("incidents", "Incidents opened.")
+        self.open_incidents = self._gauge("open_incidents", "Incidents that have not closed.")
+        self.frozen = self._gauge("frozen", "1 while all learning is frozen.")
+        self.frozen_keys = self._gauge("frozen_keys", "Keys whose learning is frozen by name.")
+        self.unreadable_controls = self._counter(
+            "unreadable_controls", "Messages of the control topic that were passed over."
+        )
         self.partitions = self._gauge("partitions", "Input partitions that this worker holds.")
         self.split_keys = self._gauge("split_keys", "Sampled keys seen on several partitions.")
         self._lag = self._gauge("lag_messages", "Input messages not yet read.", "partition")

@@ -68,6 +68,10 @@ class KeyedModels:
         """An order of work in which no model leaves memory just before it is needed."""
         return sorted(keys, key=lambda key: key not in self._resident)
 
+    def resident(self, key: str) -> IBFsART | None:
+        """The key's model, if it is in memory."""
+        return self._resident.get(key)
+
     def read(self, key: str) -> IBFsART:
         """The key's model, to look at. It does not come back into memory to stay."""
         return self._resident[key] if key in self._resident else self._open(self.store.load(key))

@@ -1,4 +1,9 @@
-"""The tables that a replay writes: one of results, and one of skipped rows."""
+"""What a replay writes: a table of results, one of skipped rows, and its events."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -7,6 +12,7 @@ import polars as pl
 from streamclust.pipeline import Results
 from streamclust.pipeline.results import VERDICT_FIELDS
 from streamclust_connectors.batch import Batch
+from streamclust_connectors.errors import InputError
 
 
 def results_table(
@@ -14,8 +20,11 @@ def results_table(
 ) -> pl.DataFrame:
     """`row` counts from 0 through all the files, skipped rows too; `line` is within `file`."""
     lines = results.batch.position
-    skipped = sorted(reject.position for reject in results.batch.rejects)
+    skipped = sorted([*(r.position for r in results.batch.rejects), *results.batch.passed_over])
     rows = first_row + np.arange(len(lines)) + np.searchsorted(skipped, lines)
+    names = {}
+    if results.name is not None:
+        names["name"] = pl.Series(results.name.tolist(), dtype=pl.String)
     verdicts = {}
     if results.verdicts:
         named = pl.Series(results.verdicts.model > 0)
@@ -32,6 +41,7 @@ def results_table(
             "line": lines,
             **({} if keys is None else {"key": keys}),
             "cluster": results.cluster,
+            **names,
             "novelty": results.novelty,
             "novel": results.novel,
             **verdicts,
@@ -44,3 +54,20 @@ def rejects_table(batch: Batch, file: str) -> pl.DataFrame:
     rows = [(file, reject.position, str(reject.reason), reject.detail) for reject in batch.rejects]
     schema = {"file": pl.String, "line": pl.Int64, "reason": pl.String, "detail": pl.String}
     return pl.DataFrame(rows, schema, orient="row")
+
+
+@contextmanager
+def open_events(path: Path) -> Iterator[Callable[[Results], None]]:
+    """A function that appends a batch's events as JSON Lines. The file appears once it is whole."""
+    if path.suffix.lower() != ".jsonl":
+        raise InputError(f"{path}: events are JSON Lines, so the name ends in .jsonl")
+    encoder = msgspec.json.Encoder()
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+        whole = Path(folder, "whole")
+        with whole.open("wb") as file:
+
+            def append(results: Results) -> None:
+                file.write(encoder.encode_lines([event for _, event in results.events]))
+
+            yield append
+        whole.replace(path)

@@ -119,6 +119,7 @@ class Partition:
 
         committed = self.results
         self._count(committed)
+        self._metrics.messages.inc(len(messages.offsets))
         self._resize_batches(len(committed), len(models))
         self.offset, self.results, self._answered = offset, None, Messages([], [], [])
         return committed
@@ -140,6 +141,7 @@ class Partition:
             windows = self._cut.windows
             named = windows.named[windows.model > 0]
             self._metrics.naming.count_commit(len(windows), named, self._cut.irregular)
+        self._metrics.passed_over.inc(len(results.batch.passed_over))
         self._metrics.batch_seconds.observe(time.monotonic() - self._learnt_at)
         if not self._store.shares_ids:
             events = dict(self.pipeline.event_counts)

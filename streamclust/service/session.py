@@ -7,8 +7,10 @@ from contextlib import ExitStack, closing
 
 from streamclust.observe.health import Health
 from streamclust.observe.metrics import Metrics
+from streamclust.online import IBFsART
 from streamclust.online.reports import ClusterSummary
 from streamclust.pipeline import Roles
+from streamclust.pipeline.events import Event
 from streamclust.service.key_check import KeyCheck
 from streamclust.service.partition import Partition
 from streamclust.service.serving import Serving
@@ -96,13 +98,18 @@ class Session:
         return any(partition.pipeline.model.frozen for partition in self._partitions.values())
 
     def clusters(self, key: str | None = None) -> list[ClusterSummary]:
+        return model.clusters if (model := self.model(key)) else []
+
+    def model(self, key: str | None = None) -> IBFsART | None:
         if isinstance(self._peers, SharedIds):
-            return self._peers.model.clusters if self._peers.model else []
+            return self._peers.model
         for partition in self._partitions.values():
             keyed = partition.pipeline.keyed
-            model = keyed.read(key) if keyed and key is not None else partition.pipeline.model
-            if model.n_records:
-                return model.clusters
+            if model := keyed.resident(key or "") if keyed else partition.pipeline.model:
+                return model
+        return None
+
+    def incidents(self) -> list[Event]:
         return []
 
     def _follow_assignment(self) -> None:

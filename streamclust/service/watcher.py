@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from streamclust.online import IBFsART
 from streamclust.online.reports import ClusterSummary
 from streamclust.pipeline import Results, Roles
 from streamclust.pipeline.events import Event
@@ -18,7 +19,13 @@ class View(Protocol):
     def frozen(self) -> bool: ...
 
     def clusters(self, key: str | None = None) -> list[ClusterSummary]:
-        """With the ids that results have. With a model for each key, those of `key`."""
+        """Those of `model(key)`."""
+
+    def model(self, key: str | None = None) -> IBFsART | None:
+        """The one that gives results their ids. A key's own is found only if it is in memory."""
+
+    def incidents(self) -> list[Event]:
+        """Those that are open on this worker's partitions."""
 
 
 class Watcher(Protocol):
