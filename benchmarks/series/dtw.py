@@ -13,7 +13,6 @@ from benchmarks.series.dtw_peers import ask, cpu_seconds, dtw_seconds, pair_seco
 from streamclust.series import dtw_matrix
 
 COSTS = ("squared", "euclidean")
-COUNTS = (100, 2000)
 
 
 def walks(count, channels, length):
@@ -25,9 +24,10 @@ def main():
     parser.add_argument("--peer-python", required=True, help="one with requirements.txt")
     parser.add_argument("--channels", type=int, nargs="+", default=[1, 3])
     parser.add_argument("--lengths", type=int, nargs="+", default=[24, 150, 500])
+    parser.add_argument("--counts", type=int, nargs="+", default=[100, 2000])
     options = parser.parse_args()
     shapes = list(product(options.channels, options.lengths))
-    sets = {f"{c} | {length}": walks(max(COUNTS), c, length) for c, length in shapes}
+    sets = {f"{c} | {length}": walks(max(*options.counts, 400), c, length) for c, length in shapes}
     theirs = ask(options.peer_python, dtw_seconds, **sets)
     print(
         "| Channels | Length | Series | Fastest peer | Its time | Squared cost | Euclidean cost |"
@@ -44,7 +44,7 @@ def main():
             cells.append(f"{ours * 1e6:,.1f} µs, {seconds / ours:.1f} times")
         print(f"| {name} | one pair | {peer} | {seconds * 1e6:,.1f} µs | {' | '.join(cells)} |")
         peer, a_pair = min(theirs[name]["matrix"].items(), key=lambda item: item[1])
-        for count in COUNTS:
+        for count in options.counts:
             seconds, cells = a_pair * count * (count - 1) / 2, []
             for cost in COSTS:
                 job = partial(dtw_matrix, X[:count], n_jobs=1, cost=cost)

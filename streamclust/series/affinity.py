@@ -14,6 +14,7 @@ from streamclust.series.dtw.blocks import Steps
 from streamclust.series.dtw.exemplars import propagate, propagate_within, sharpen
 from streamclust.series.dtw.matrix import dtw_matrix, parse_window
 from streamclust.series.dtw.nearest import nearest_in_groups, packed
+from streamclust.series.glitches import centres_and_deviations
 from streamclust.series.sampling import balanced_sample
 from streamclust.series.work import require_memory, run_tasks, spans, with_progress
 
@@ -103,8 +104,7 @@ class DTWAffinityClassifier(SeriesClassifier):
         purpose = f"affinity propagation on {len(cases):,} series"
         require_memory(_BYTES_A_PAIR * len(cases) ** 2, purpose, "lower max_cases")
         sample, codes = series.take(cases), codes[cases]
-        self._centres = np.median(sample.values, axis=1)
-        deviations = _deviations(sample.values - self._centres[:, None])
+        self._centres, deviations = centres_and_deviations(sample.values, sample.starts)
         scales = deviations if self.standardise else np.full_like(deviations, deviations.max())
         # A channel that never varied says nothing of the classes.
         self._scales = np.where(scales > 0, scales, np.inf)
@@ -173,12 +173,6 @@ class DTWAffinityClassifier(SeriesClassifier):
             raise ValueError("this model's exemplars are malformed: fit it again")
         steps = self._steps(series)
         return steps, packed(steps)
-
-
-def _deviations(centred: Floats) -> Floats:
-    """Of each channel, in a way that no unit can underflow."""
-    sizes = np.abs(centred).max(axis=1, keepdims=True)
-    return np.asarray((centred / np.where(sizes > 0, sizes, 1)).std(axis=1) * sizes[:, 0])
 
 
 def _allowances(sizes: Indices, total: int) -> Indices:

@@ -2,6 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any, Self
 
@@ -13,12 +15,14 @@ from sklearn.utils import check_random_state, check_scalar
 
 from streamclust.arrays import Floats, Indices
 from streamclust.series.collection import Collection
-from streamclust.series.labels import encode_labels
+from streamclust.series.labels import as_column, encode_labels
 from streamclust.series.stored import Storable
 
 
 def random_generator(random_state: Any) -> np.random.Generator:
-    """A generator from anything that scikit-learn takes as a `random_state`."""
+    """A generator from anything that scikit-learn takes as a `random_state`, or from another."""
+    if isinstance(random_state, np.random.Generator):
+        return np.random.default_rng(draw_seed(random_state))
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
 
 
@@ -36,15 +40,25 @@ def scale_by_effort(usual: int, effort: float) -> int:
 class SeriesEstimator(Storable, BaseEstimator):  # type: ignore[misc]
     """A supervised estimator. Fitting sets `classes_` and `n_channels_in_`."""
 
-    def _accept_training(self, X: Any, y: Any) -> tuple[Collection, Indices]:
+    @contextmanager
+    def _fitting(self, X: Any, y: Any) -> Iterator[tuple[Collection, Indices]]:
+        """Checked series and codes. A fit that then fails, or is interrupted, leaves no model."""
         series = Collection.of(X)
         self.classes_, codes = encode_labels(y, len(series))
         self.n_channels_in_ = series.channels
-        return series, codes
+        try:
+            yield series, codes
+        except BaseException:
+            # Or an earlier fit's parts would answer under the new classes' names.
+            del self.classes_
+            raise
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
 
     def _accept(self, X: Any) -> Collection:
         name = type(self).__name__
-        if not hasattr(self, "classes_"):
+        if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {name} is not fitted yet: call fit first")
         series = Collection.of(X)
         if series.channels != self.n_channels_in_:
@@ -61,20 +75,34 @@ class SeriesEstimator(Storable, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class SeriesClassifier(ClassifierMixin, SeriesEstimator, ABC):  # type: ignore[misc]
+class AnyLabelClassifier(ClassifierMixin):  # type: ignore[misc]
+    """`predict` and `score` from `predict_proba`. scikit-learn's score takes few types of label."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        codes = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[codes])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the cases that are named rightly."""
+        predicted = self.predict(X)
+        pairs = zip(
+            predicted.astype(object), as_column(y, len(predicted)).astype(object), strict=True
+        )
+        hits = [named == true for named, true in pairs]
+        return float(np.average(hits, weights=sample_weight))
+
+
+class SeriesClassifier(AnyLabelClassifier, SeriesEstimator, ABC):
     """A subclass sees only checked series, and classes numbered from 0."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        self._fit(*self._accept_training(X, y))
+        with self._fitting(X, y) as (series, codes):
+            self._fit(series, codes)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """`(cases, classes)`, in the order of `classes_`."""
         return self._predict_proba(self._accept(X))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        codes = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[codes])
 
     @abstractmethod
     def _fit(self, series: Collection, codes: Indices) -> None: ...

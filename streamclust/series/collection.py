@@ -114,12 +114,23 @@ class Collection(Storable):
         )
 
 
+def _unmasked(X: Any) -> Any:
+    """NumPy would drop a mask, and pass off what lies under it as readings."""
+    return X.astype(np.float64).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else X
+
+
 def _size(X: Any) -> int:
     shape = getattr(X, "shape", None)
     return shape[0] if shape else len(X) if isinstance(X, list | tuple) else 0
 
 
 def _whole_array(X: Any) -> Floats:
+    if isinstance(X, list | tuple | np.ndarray) and np.ndim(X) == 1:
+        raise ValueError(
+            f"X has shape {np.shape(X)}, but must be {_SHAPES}. Reshape your data: "
+            "one series x is [x]"
+        )
+    X = _unmasked(X)
     # check_array takes longer than a small prediction does.
     is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim > 1 and X.size
     cases: Floats = X if is_plain else check_array(X, ensure_all_finite=False, allow_nd=True)
@@ -129,6 +140,7 @@ def _whole_array(X: Any) -> Floats:
 
 
 def _one_case(case: Any, index: int) -> Floats:
+    case = _unmasked(case)
     try:
         values = np.atleast_2d(np.asarray(case).astype(np.float64, casting="same_kind", copy=False))
     except (TypeError, ValueError) as error:

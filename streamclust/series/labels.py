@@ -14,9 +14,7 @@ def encode_labels(y: Any, cases: int) -> tuple[NDArray[Any], Indices]:
     """The classes, sorted if they can be, and each case's place among them."""
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
-    labels = _as_column(y)
-    if len(labels) != cases:
-        raise ValueError(f"there are {cases} cases but {len(labels)} labels")
+    labels = as_column(y, cases)
     classes, codes = _distinct_objects(labels) if labels.dtype == object else _distinct(labels)
     for code, label in enumerate(classes.tolist()):
         if label is None or str(label) in ("<NA>", "NaT") or _is_not_finite(label):
@@ -32,12 +30,16 @@ def encode_labels(y: Any, cases: int) -> tuple[NDArray[Any], Indices]:
     return classes, codes
 
 
-def _as_column(y: Any) -> NDArray[Any]:
+def as_column(y: Any, cases: int) -> NDArray[Any]:
+    """A label for each case, each of the type that it was given in."""
     # NumPy would turn a mix of types into text, and tuples into a table.
     if isinstance(y, list | tuple) and (len(set(map(type, y))) > 1 or tuple in map(type, y)):
-        return np.fromiter(y, object, len(y))
-    labels = np.asarray(y)
-    return labels if labels.ndim == 1 else np.asarray(column_or_1d(labels, warn=True))
+        labels = np.fromiter(y, object, len(y))
+    elif (labels := np.asarray(y)).ndim != 1:
+        labels = np.asarray(column_or_1d(labels, warn=True))
+    if len(labels) != cases:
+        raise ValueError(f"there are {cases} cases but {len(labels)} labels")
+    return labels
 
 
 def _distinct(labels: NDArray[Any]) -> tuple[NDArray[Any], Indices]:

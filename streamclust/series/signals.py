@@ -7,6 +7,7 @@ import numpy as np
 
 from streamclust.arrays import Floats, Indices, Singles
 from streamclust.series.collection import Collection
+from streamclust.series.glitches import centres_and_deviations
 from streamclust.series.stored import Storable
 
 # In standard deviations. A wilder value is just as strange, and its square would overflow.
@@ -22,22 +23,21 @@ class Signals(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SignalScale(Storable):
-    """Each row's mean and deviation over all the training series."""
+    """Each row's mean and deviation over the training series."""
 
     centres: Floats
     deviations: Floats
 
     @classmethod
     def of(cls, series: Collection) -> Self:
-        rows = _with_changes(series)
-        deviations = rows.std(axis=1)
-        is_flat = rows.min(axis=1) == rows.max(axis=1)
-        return cls(rows.mean(axis=1), np.where(is_flat | (deviations == 0), 1.0, deviations))
+        centres, deviations = centres_and_deviations(_with_changes(series), series.starts)
+        return cls(centres, np.where(deviations > 0, deviations, 1.0))
 
     def apply(self, series: Collection) -> Signals:
         rows = _with_changes(series)
         rows -= self.centres[:, None]
-        rows /= self.deviations[:, None]
+        with np.errstate(over="ignore"):
+            rows /= self.deviations[:, None]
         return Signals(rows.clip(-_FARTHEST, _FARTHEST, out=rows).astype(np.float32), series.starts)
 
 

@@ -52,7 +52,7 @@ def snapshot(value: Any) -> Any:
         return {"bytes": value.hex()}
     if isinstance(value, dict):
         return {"dict": snapshot(list(value.items()))}
-    if isinstance(value, np.random.RandomState):
+    if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # A fitted model draws no more numbers.
     name = type(value).__name__
     if _CLASSES.get(name) is type(value):
@@ -60,7 +60,10 @@ def snapshot(value: Any) -> Any:
         return {"class": name, "attributes": {key: snapshot(part) for key, part in kept.items()}}
     if isinstance(value, BaseEstimator):
         return _snapshot_foreign(value)
-    raise TypeError(f"a {name} cannot be saved")
+    raise TypeError(
+        f"a {name} cannot be saved; labels and parameters must be numbers, text, bytes, "
+        "NumPy times, or tuples of those"
+    )
 
 
 def restore(stored: Snapshot) -> Any:

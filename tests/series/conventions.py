@@ -64,6 +64,14 @@ class Conventions:
         assert np.isfinite(answer(self.make().fit(X, y), [*X, X[4][:, :1]])).all()
         assert np.isfinite(answer(self.make().fit(np.ones_like(X), y), X)).all()
 
+    def test_a_glitch_in_one_training_case_does_not_spoil_the_rest(self):
+        (X, y), (later, truth) = waves(cases=30), waves(seed=1)
+        X[3, 0, 7] = 3.4e38
+        model = self.make().fit(X, y)
+        assert np.isfinite(answer(model, X)).all()
+        if is_classifier(model):
+            assert model.score(later, truth) > 0.85
+
     def test_refuses_nan_and_one_class_by_name(self):
         X, y = waves(cases=6)
         with pytest.raises(ValueError, match="one class"):

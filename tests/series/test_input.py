@@ -3,14 +3,17 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn import metrics
+from sklearn.exceptions import NotFittedError
 
-from streamclust.series import work
+from streamclust.series import DTWAffinityClassifier, work
 from streamclust.series.collection import Collection
+from streamclust.series.glitches import centres_and_deviations
 from streamclust.series.labels import encode_labels
 from streamclust.series.sampling import balanced_sample
 from streamclust.series.scores import Scores
 from streamclust.series.stored import restore, snapshot
 from streamclust.storage import StorageError, pack, unpack
+from tests.series.conventions import waves
 
 TABLE = np.arange(12.0).reshape(3, 4)
 
@@ -39,6 +42,8 @@ def test_every_shape_gives_the_same_collection(X):
         ([np.ones(3), np.array(["a", "b"])], "case 1 is not an array of real numbers"),
         ([np.ones(3), np.array([1, np.inf])], "case 1, channel 0, step 1 is inf"),
         (np.ones((2, 2, 2, 2)), "not of shape"),
+        (np.ones(5), r"one series x is \[x\]"),
+        (np.ma.masked_equal(TABLE, 6), "case 1, channel 0, step 2 is NaN"),
     ],
 )
 def test_bad_series_are_refused_with_their_place(X, message):
@@ -118,3 +123,30 @@ def test_scores_agree_with_scikit_learn():
     assert scores.auc == pytest.approx(metrics.roc_auc_score(codes, votes, multi_class="ovr"))
     assert scores.aucpr == pytest.approx(metrics.average_precision_score(codes, votes))
     assert scores.log_loss == pytest.approx(metrics.log_loss(codes, votes))
+
+
+@pytest.mark.parametrize("pair", [[1, "a"], [("pump", 1), ("pump", 2)], [0.5, 1.5], [b"a", b"b"]])
+def test_labels_that_scikit_learn_refuses_can_be_scored(pair):
+    X = waves(cases=8)[0]
+    model = DTWAffinityClassifier(random_state=np.random.default_rng(0)).fit(X, pair * 4)
+    assert model.score(X[:4], [*pair, pair[1], pair[1]]) == 0.75
+
+
+def test_a_failed_refit_leaves_no_old_model_under_new_names():
+    X, y = waves(cases=8)
+    model = DTWAffinityClassifier().fit(X, y)
+    with pytest.raises(ValueError, match="keep"):
+        model.set_params(keep=7).fit(X, y + 5)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-200, 1e140])
+def test_a_scale_is_the_plain_one_of_the_cases_without_a_glitch(unit):
+    rows = np.random.default_rng(0).normal(5, 2, size=(4, 200))
+    rows[1, 7], rows[2], rows[3, 10:] = -9999, 0.1, 0
+    centres, deviations = centres_and_deviations(rows * unit, np.arange(0, 201, 10))
+    plain = [rows[0], rows[1, 10:], rows[2], rows[3]]
+    np.testing.assert_allclose(centres / unit, [row.mean() for row in plain])
+    np.testing.assert_allclose(deviations / unit, [row.std() for row in plain], atol=1e-12)
+    assert deviations[2] == 0

@@ -20,6 +20,7 @@ from streamclust.series.channels.evidence import (
 from streamclust.series.channels.rough import FuzzyRoughSystem
 from streamclust.series.collection import Collection
 from streamclust.series.dtw.matrix import dtw_matrix
+from streamclust.series.glitches import capped
 from streamclust.series.sampling import balanced_sample
 from streamclust.series.work import require_memory, run_tasks
 
@@ -68,8 +69,12 @@ class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator):  # type: ign
         check_scalar(self.delta, "delta", Real, min_val=0, max_val=1)
         if self.chance is not None:
             check_scalar(self.chance, "chance", Real, min_val=1 / (SHUFFLES + 1), max_val=1)
-        series, codes = self._accept_training(X, y)
         check_scalar(self.max_cases, "max_cases", Integral, min_val=2)
+        with self._fitting(X, y) as (series, codes):
+            self._fit(series, codes)
+        return self
+
+    def _fit(self, series: Collection, codes: Indices) -> None:
         random = random_generator(self.random_state)
         cases = balanced_sample(codes, self.max_cases, random)
         size = 16 * (series.channels + 4) * len(cases) ** 2
@@ -81,7 +86,6 @@ class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator):  # type: ign
         else:
             kept, self.reasons_ = self._select(series, codes, self.chance, random)
         self.channels_selected_ = kept
-        return self
 
     def transform(self, X: Any) -> Floats | list[Floats]:
         """The kept channels, in the form of X: an array, or a list if X is a list or ragged."""
@@ -101,7 +105,7 @@ class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator):  # type: ign
         cases = series.resampled(series.typical_length)
 
         def examine(channel: int) -> tuple[Floats, Evidence]:
-            distances = dtw_matrix(cases[:, channel], window=self.window, n_jobs=1)
+            distances = capped(dtw_matrix(cases[:, channel], window=self.window, n_jobs=1))
             return distances / (distances.mean() or 1), weigh(distances, labellings, sizes)
 
         channels = range(series.channels)

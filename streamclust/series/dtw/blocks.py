@@ -94,11 +94,11 @@ def fill_blocks(
         lane_buffer(2),
         np.empty(WIDTH, np.int64),
     )
-    for block in range(0, len(y_cases), WIDTH):
-        cases = y_cases[block : block + WIDTH]
+    for stop in range(len(y_cases), 0, -WIDTH):
+        cases = y_cases[max(stop - WIDTH, 0) : stop]
         columns = gather(y, cases, second, lengths)
         rows, band = 1, lane_band(1, lengths, window, scratch)
-        count = min(len(x_cases), lead + block + len(cases) - 1) if symmetric else len(x_cases)
+        count = min(len(x_cases), lead + stop - 1) if symmetric else len(x_cases)
         for place in range(count):
             case = x_cases[place]
             length = spread(x, case, first)

@@ -5,7 +5,7 @@ import numpy as np
 from streamclust.arrays import Floats, Indices
 from streamclust.compiled import step, threaded_kernel
 from streamclust.series.collection import LARGEST_VALUE
-from streamclust.series.dtw.sweep import Window, limits, sweep_dtw
+from streamclust.series.dtw.sweep import Window, limits, sweep_dtw, write
 
 _FAR = float(np.finfo(np.float64).max)
 # float32 moves a value by 2⁻²⁴ of its size. That is at most a thousandth of a distance
@@ -14,14 +14,14 @@ _LEAST_TRUSTED_COST = 2.0**-14
 
 
 @threaded_kernel
-def one_pair(x: Floats, y: Floats, channels: int, share: float, steps: int, squared: bool) -> float:
-    """Of two flattened `(channels, time)` arrays; negative if either is empty or unusable."""
-    if not (len(x) and len(y)):
+def one_pair(x: Floats, y: Floats, share: float, steps: int, squared: bool) -> float:
+    """Of two `(channels, time)` arrays; negative if either is empty or unusable, or they differ."""
+    (channels, rows), columns = x.shape, y.shape[1]
+    if not (x.size and y.size and len(y) == channels):
         return -1.0
-    rows, columns = len(x) // channels, len(y) // channels
-    space = np.empty(len(x) + len(y) + columns + 1)
-    first, second, row = space[: len(x)], space[len(x) :], space[len(x) + len(y) :]
-    if not (_interleave(x, channels, first) and _interleave(y, channels, second)):
+    space = np.empty(x.size + y.size + columns + 1)
+    first, second, row = space[: x.size], space[x.size :], space[x.size + y.size :]
+    if not (_interleave(x, first) and _interleave(y, second)):
         return -1.0
     low, high = limits(rows, columns, (share, steps))
     band = (float(low), float(high), low, high, low, high)
@@ -49,28 +49,19 @@ def redo_doubtful(
             cost = (x_sizes[i] + y_sizes[j]) * _LEAST_TRUSTED_COST
             path = x_starts[i + 1] - x_starts[i] + y_starts[j + 1] - y_starts[j]
             if distances[i, j] <= path * (cost * cost if squared else cost):
-                first = _flattened(x_values, x_starts[i], x_starts[i + 1])
-                second = _flattened(y_values, y_starts[j], y_starts[j + 1])
-                distances[i, j] = one_pair(first, second, len(x_values), *window, squared)
+                first = x_values[:, x_starts[i] : x_starts[i + 1]]
+                second = y_values[:, y_starts[j] : y_starts[j + 1]]
+                distances[i, j] = one_pair(first, second, *window, squared)
                 if symmetric:
                     distances[j, i] = distances[i, j]
 
 
 @step
-def _interleave(values: Floats, channels: int, buffer: Floats) -> bool:
-    length, is_usable = len(values) // channels, True
+def _interleave(values: Floats, buffer: Floats) -> bool:
+    (channels, length), is_usable = values.shape, True
     for channel in range(channels):
         for t in range(length):
-            value = values[channel * length + t]
-            buffer[t * channels + channel] = value
+            value = values[channel, t]
+            write(buffer, t * channels + channel, value)
             is_usable &= abs(value) < LARGEST_VALUE
     return is_usable
-
-
-@threaded_kernel
-def _flattened(values: Floats, start: int, stop: int) -> Floats:
-    flat = np.empty(len(values) * (stop - start))
-    for channel in range(len(values)):
-        for t in range(stop - start):
-            flat[channel * (stop - start) + t] = values[channel, start + t]
-    return flat

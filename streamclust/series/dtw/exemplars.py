@@ -7,6 +7,7 @@ from sklearn.cluster import affinity_propagation
 from sklearn.exceptions import ConvergenceWarning
 
 from streamclust.arrays import Floats, Indices
+from streamclust.series.glitches import capped
 from streamclust.series.sampling import balanced_weights
 
 # Each damping, with the rounds for which the exemplars must stand still, and the most rounds.
@@ -77,7 +78,8 @@ def sharpen(distances: Floats, codes: Indices, exemplars: Indices) -> Indices:
     Affinity propagation sees one class at a time, so it cannot know where the others lie.
     """
     exemplars, weights = exemplars.copy(), balanced_weights(codes)
-    apart = (distances / (distances.max() or 1) + 1e-12).astype(np.float32)
+    apart = capped(distances)
+    apart = (apart / (apart.max() or 1) + 1e-12).astype(np.float32)
     np.fill_diagonal(apart, _BEYOND_ALL)  # A case may not vouch for itself.
     is_kin = codes[exemplars, None] == codes
     for _ in range(_SWAP_ROUNDS):

@@ -93,26 +93,34 @@ def parse_window(window: Any) -> Window:
 def _of_one_pair(X: Any, Y: Any, window: Window, squared: bool) -> Floats | None:
     """A short cut for two plain series, which take less time to align than to pack."""
     if type(X) is list is type(Y) and len(X) == 1 == len(Y):
-        X, Y, outer = X[0], Y[0], 0
+        X, Y, is_case = X[0], Y[0], True
     else:
-        outer = 1
+        is_case = False
     if not (type(X) is _ARRAY is type(Y) and X.dtype is _FLOAT64 is Y.dtype):
         return None
-    shape = X.shape
-    if not (outer < len(shape) == Y.ndim < outer + 3 and shape[:-1] == Y.shape[:-1]):
+    if (axes := X.ndim) != Y.ndim:
         return None
-    if outer and shape[0] != 1:
+    if is_case:
+        if axes == 1:
+            X, Y = X[None], Y[None]
+        elif axes != 2:
+            return None
+    elif not (1 < axes < 4 and len(X) == 1 == len(Y)):
         return None
-    distances, channels = _empty((1, 1)), shape[-2] if len(shape) > 1 else 1
+    elif axes == 3:
+        X, Y = X[0], Y[0]
     share, steps = window
-    distance = _one_pair()(X.ravel(), Y.ravel(), channels, share, steps, squared)
+    if (distance := _one_pair()(X, Y, share, steps, squared)) < 0:
+        return None
+    distances = _empty((1, 1))
     distances[0, 0] = distance
-    return distances if distance >= 0 else None
+    return distances
 
 
 @cache
 def _one_pair() -> Callable[..., float]:
-    return entry_point(one_pair, np.empty(0), np.empty(0), 1, 1.0, 1, True)
+    any_strides = np.empty((2, 4))[:, ::2]
+    return entry_point(one_pair, any_strides, any_strides, 1.0, 1, True)
 
 
 def _whitened(x: Collection, y: Collection, given: Any) -> tuple[Collection, Collection]:
@@ -175,10 +183,12 @@ def _fill_on_cpu(
     x_order, y_order = (np.argsort(np.diff(starts), kind="stable") for _, starts in (x, y))
     cells_a_pair = (x[0].size // len(x_order)) * (len(y[0]) // len(y_order))
     sweeps = max(_CELLS_A_TASK // (cells_a_pair * WIDTH), 1)
+    width = WIDTH * max(sweeps // len(x_order), 1)
+    # Cut from the end, so that the block with empty lanes is the one that meets the fewest rows.
     tasks = [
-        (rows, columns)
-        for columns in spans(len(y_order), WIDTH * max(sweeps // len(x_order), 1))
-        for rows in spans(columns.stop if y is x else len(x_order), sweeps)
+        (rows, slice(max(stop - width, 0), stop))
+        for stop in range(len(y_order), 0, -width)
+        for rows in spans(stop if y is x else len(x_order), sweeps)
     ]
 
     def fill(task: tuple[slice, slice]) -> None:

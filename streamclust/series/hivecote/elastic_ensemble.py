@@ -10,6 +10,7 @@ from sklearn.utils import check_scalar
 from streamclust.arrays import Floats, Indices, Singles
 from streamclust.series.base import random_generator
 from streamclust.series.collection import Collection
+from streamclust.series.glitches import centres_and_deviations
 from streamclust.series.hivecote.elastic_measures import (
     DTW,
     ERP,
@@ -90,9 +91,9 @@ class ElasticEnsemble(Module):
         # Shuffled, since a tie goes to the earlier neighbour and data often come sorted by class.
         cases = random.permutation(balanced_sample(codes, self.max_cases, random))
         require_memory(64 * len(cases) ** 2, "the elastic ensemble", "lower max_cases")
-        deviations = (series.values - series.values[:, :1]).std(axis=1, keepdims=True)
-        self._centres = series.values.mean(axis=1, keepdims=True)
-        self._scales = np.where(deviations > 0, deviations, np.inf)
+        centres, deviations = centres_and_deviations(series.values, series.starts)
+        self._centres = centres[:, None]
+        self._scales = np.where(deviations > 0, deviations, np.inf)[:, None]
         self._cases = self._prepared(series.take(cases), series.typical_length)
         self._codes = codes[cases]
         self.settings_: dict[str, Floats] = {}

@@ -1,10 +1,12 @@
 """IMHIVE-COTE: modules of different kinds vote, each weighed by its record on rare classes."""
 
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import check_scalar
 
 from streamclust.arrays import Floats, Indices
 from streamclust.series.base import SeriesClassifier, draw_seed, random_generator
@@ -88,11 +90,16 @@ class IMHIVECOTE(SeriesClassifier):
             raise ValueError(
                 f"weighting must be a function or one of {list(WEIGHTINGS)}, not {self.weighting!r}"
             )
+        check_scalar(self.exponent, "exponent", Real, min_val=0, max_val=100)
+        check_scalar(self.effort, "effort", Real)
         self.modules_ = self._unfitted_modules()
         steps = with_progress(self.modules_, "IMHIVE-COTE", len(self.modules_))
         left_out = [module.fit_predict_proba(series, codes) for module in steps]
         self.module_scores_ = [Scores.of(codes, votes) for votes in left_out]
-        weights = np.array([weigh(scores) for scores in self.module_scores_]) ** self.exponent
+        merits = np.array([weigh(scores) for scores in self.module_scores_], np.float64)
+        if not np.all((merits >= 0) & np.isfinite(merits)):
+            raise ValueError(f"weighting must give finite weights of 0 or more, not {merits}")
+        weights = merits**self.exponent
         weights = weights if weights.any() else np.ones(len(weights))
         self.weights_ = weights / weights.sum()
         self.calibration_ = None

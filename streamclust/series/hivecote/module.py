@@ -13,7 +13,8 @@ class Module(SeriesClassifier):
 
     def fit_predict_proba(self, X: Any, y: Any) -> Floats:
         """Fit, and give each training case's probabilities from a model that left it out."""
-        return self._fit_out_of_sample(*self._accept_training(X, y))
+        with self._fitting(X, y) as (series, codes):
+            return self._fit_out_of_sample(series, codes)
 
     def _fit(self, series: Collection, codes: Indices) -> None:
         self._fit_out_of_sample(series, codes)

@@ -1,10 +1,12 @@
 """Diversified top-k shapelets, and a classifier on what they measure."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.utils import check_scalar
 
 from streamclust.arrays import Floats, Indices
 from streamclust.series.base import SeriesClassifier, draw_seed, random_generator
@@ -73,6 +75,7 @@ class DivTopKShapeletClassifier(SeriesClassifier):
 
         If it holds too few, those of that class that it lacks follow: see `is_within_threshold`.
         """
+        check_scalar(top, "top", Integral, min_val=1)
         series, explained = self._accept(X), []
         origins = self.transform_.origins_
         for cases in spans(len(series), _CASES_EXPLAINED_AT_ONCE):

@@ -84,7 +84,11 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
 
     def fit(self, X: Any, y: Any) -> Self:
         self._check_parameters()
-        series, codes = self._accept_training(X, y)
+        with self._fitting(X, y) as (series, codes):
+            self._fit(series, codes)
+        return self
+
+    def _fit(self, series: Collection, codes: Indices) -> None:
         random = random_generator(self.random_state)
         searched = balanced_sample(codes, _SEARCHED_CASES, random)
         self.scale_ = SignalScale.of(series)
@@ -96,7 +100,6 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
         }
         self.origins_["cases"] = searched[self.origins_["cases"]]
         self.__dict__.pop("shapelets_", None)
-        return self
 
     def transform(self, X: Any) -> Singles:
         """`(cases, columns)`: all the distances, then any positions, then any shares of matches."""

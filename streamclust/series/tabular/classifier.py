@@ -4,16 +4,16 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from streamclust.arrays import Floats, Indices
+from streamclust.series.base import AnyLabelClassifier
 from streamclust.series.labels import encode_labels
 from streamclust.series.stored import Storable
 
 
-class TableClassifier(Storable, ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class TableClassifier(Storable, AnyLabelClassifier, BaseEstimator, ABC):  # type: ignore[misc]
     """A subclass sees only checked `(cases, features)` tables, and classes numbered from 0."""
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -24,10 +24,6 @@ class TableClassifier(Storable, ClassifierMixin, BaseEstimator, ABC):  # type: i
         """`(cases, classes)`, in the order of `classes_`."""
         check_is_fitted(self)
         return self._predict_proba(validate_data(self, X, reset=False, dtype=np.float64))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        codes = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[codes])
 
     def _accept_training(self, X: Any, y: Any) -> tuple[Floats, Indices]:
         table = validate_data(self, X, dtype=np.float64)

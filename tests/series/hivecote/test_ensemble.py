@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from benchmarks.series.archive import split
-from streamclust import save
+from streamclust import load, save
 from streamclust.series import IMHIVECOTE
 from streamclust.series.hivecote.convolutions import RandomConvolutions
 from streamclust.series.hivecote.module import Module
@@ -13,6 +13,28 @@ from tests.series.conventions import Conventions, waves
 class TestDefault(Conventions):
     def make(self):
         return IMHIVECOTE(effort=0.03, random_state=0)
+
+
+def test_the_published_system_learns_survives_saving_and_is_not_fooled_by_shuffling(tmp_path):
+    X, y = waves(cases=20, channels=2, length=24, unequal=True)
+    later, truth = waves(channels=2, length=24, unequal=True, seed=1)
+    model = IMHIVECOTE.paper(random_state=0)
+    for module in model.modules:
+        module.set_params(**{"n_trees": 20} if hasattr(module, "n_trees") else {})
+    assert model.fit(X, y).score(later, truth) > 0.9
+    assert len(model.weights_) == 6 and min(s.auc for s in model.module_scores_) > 0.9
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict_proba(later), model.predict_proba(later))
+    X, y = waves(cases=48, length=24)
+    model.fit(X, np.random.default_rng(0).permutation(y))
+    assert 0.3 < np.mean([scores.auc for scores in model.module_scores_]) < 0.65
+
+
+@pytest.mark.parametrize("wrong", [{"exponent": -1}, {"weighting": lambda scores: np.nan}])
+def test_weights_that_make_no_sense_are_refused(wrong):
+    with pytest.raises(ValueError, match=next(iter(wrong))):
+        IMHIVECOTE([Majority()], **wrong).fit(*waves())
 
 
 class Majority(Module):
