@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from streamclust.cli import options
-from streamclust.cli.terminal import printable
+from streamclust.observe.phrases import printable
 from streamclust_connectors.errors import ExpectedError, InputError
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ _SCORE_NAMES = {
     "aucpr": "AUCPR",
 }
 _LONGEST_NAME = 24
+_LISTED_CLASSES = 3
 
 
 def train(
@@ -67,15 +69,20 @@ def train(
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     header: options.Header = None,
+    encoding: options.Encoding = None,
+    member: options.Member = None,
 ) -> None:
     """Fit a time-series classifier to labelled cases, and score it on cases it has not seen."""
     from streamclust_connectors.files import TableOptions
     from streamclust_connectors.series import read_series
 
     _check_paths(save, test, test_labels, inputs=[file, test, labels, test_labels])
-    table = TableOptions(separator, decimal, header)
+    table = TableOptions(separator, decimal, header, encoding, member)
     training = read_series(file, table, labels, channels_last)
     _describe(file, training)
+    if lone := [label for label, count in Counter(training.labels).items() if count == 1]:
+        shown = ", ".join(repr(label[:_LONGEST_NAME]) for label in lone[:_LISTED_CLASSES])
+        _note(f"  classes of one case {len(lone):,}, such as {shown}: check that they are meant")
     testing = None
     if test:
         testing = read_series(test, table, test_labels, channels_last)

@@ -75,12 +75,37 @@ def test_a_class_only_in_the_test_file_counts_as_missed_and_its_name_stays_text(
     ]
 
 
-def test_a_model_of_selected_channels_takes_all_the_channels(train):
+def test_a_class_of_one_is_pointed_out_as_it_may_be_a_slip(train):
+    X, y = waves()
+    write_table("train.tsv", X, [*y[1:], "Total"])
+    assert "one case 1, such as 'Total'" in train("train.tsv --test test.tsv --method dtw-ap").err
+
+
+def write_in_each_format(X, labels):
+    np.save("X.npy", X)
+    np.save("y.npy", labels)
+    cases = [[",".join(map(str, channel)) for channel in case] for case in X]
+    ts, arff = "@classLabel true idle fault\n@data\n", "@attribute x relational\n@end x\n"
+    arff += "@attribute class {idle,fault}\n@data\n"
+    table = ""
+    for number, (case, label) in enumerate(zip(cases, labels, strict=True)):
+        ts += ":".join([*case, label]) + "\n"
+        arff += "'" + "\\n".join(case) + f"',{label}\n"
+        for step, values in enumerate(X[number].T):
+            table += " ".join(map(str, [number, step, label, *values])) + "\n"
+    for name, text in {"X.ts": ts, "X.arff": arff, "X.txt": table}.items():
+        Path(name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("file", "method"),
+    [("X.npy", "dtw-ap"), ("X.ts", "shapelets"), ("X.arff", "imhive-cote"), ("X.txt", "dtw-ap")],
+)
+def test_a_model_of_selected_channels_takes_all_the_channels(train, file, method):
     X, y = waves(cases=40, channels=3)
     X[:, [0, 2]] = np.random.default_rng(0).normal(size=(40, 2, 40))
-    np.save("X.npy", X)
-    np.save("y.npy", np.array(["idle", "fault"])[y])
-    printed = train("X.npy --test X.npy --method dtw-ap --select-channels --save m --json")
+    write_in_each_format(X, np.array(["idle", "fault"])[y])
+    printed = train(f"{file} --test {file} --method {method} --select-channels --save m --json")
     assert json.loads(printed.out)["channels_selected"] == [1]
     X[:, [0, 2]] = 0
     assert load("m").predict(X[:2]).tolist() == ["idle", "fault"]

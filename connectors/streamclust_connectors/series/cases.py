@@ -49,7 +49,7 @@ class LabelledSeries:
         if label.strip() in _NO_LABEL:
             raise InputError(f"{place}: the case has no label")
         if UNDECODED.search(label):
-            raise InputError(f"{place}: the label is not UTF-8; save the file as UTF-8")
+            raise InputError(f"{place}: the label is not UTF-8: see --encoding")
         self.cases.append(np.array(rows))
         self.labels.append(plain_label(label))
 
@@ -70,7 +70,7 @@ def read_values(place: str, cells: Sequence[str], decimal: str | None = ".") -> 
         with suppress(ValueError):
             return np.array(cells, np.float64)
     if UNDECODED.search("".join(cells)):
-        raise InputError(f"{place}: it is not UTF-8; save the file as UTF-8")
+        raise InputError(f"{place}: it is not UTF-8: see --encoding")
     texts = pl.Series(cells, dtype=pl.String).str.strip_chars().replace(MISSING, None)
     try:
         spelt = read_numbers(texts, decimal)

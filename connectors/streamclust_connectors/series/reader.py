@@ -23,7 +23,7 @@ def read_series(
     """
     if is_npy(path):
         return read_npy(path, labels, channels_last)
-    chunks = list(read_chunks(path, lambda size: None))
+    chunks = list(read_chunks(path, lambda size: None, table))
     if labels:
         raise InputError(f"{path} holds its own labels; a file of labels goes only with .npy")
     if is_declared(chunks[0].text):

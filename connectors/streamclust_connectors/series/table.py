@@ -4,18 +4,19 @@ import re
 from collections.abc import Sequence
 from itertools import chain, dropwhile
 
-import numpy as np
-
 from streamclust_connectors.batch import plain_name
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.cells import MISSING, find_decimal_mark, is_number
 from streamclust_connectors.files.options import TableOptions
 from streamclust_connectors.files.rows import Row, split_rows
 from streamclust_connectors.files.text import Chunk
-from streamclust_connectors.series.cases import LabelledSeries, Values, read_values
+from streamclust_connectors.series.cases import LabelledSeries, read_values
+from streamclust_connectors.series.long_table import add_long_cases, counts_steps
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _LABEL_NAMES = ("label", "class", "target")
+_CASE_NAMES = ("case", "id", "caseid", "series", "seriesid", "instance", "window")
+_STEP_NAMES = ("step", "time", "timestep", "timestamp", "timepoint", "t")
 _WORD = re.compile(r"(?i)\W*+(?!inf(inity)?$)[^\W\d]")
 _SAMPLE_ROWS = 20
 _SAMPLE_CELLS = 200
@@ -31,16 +32,15 @@ def read_table(name: str, chunks: Sequence[Chunk], options: TableOptions) -> Lab
     if not body:
         raise InputError(f"{name}: no row holds a label followed by numbers")
     notes = [f"{_SEPARATORS.get(separator, repr(separator))}-separated"]
+    is_long = False
     if above := rows[: len(rows) - len(body)]:
         notes.append(f"data from line {body[0].line}")
-        _put_label_first(name, max(reversed(above), key=_filled).cells, body)
+        is_long = _arrange(name, max(reversed(above), key=_filled).cells, body)
     sample = chain.from_iterable(row.cells[1:_SAMPLE_CELLS] for row in body[:_SAMPLE_ROWS])
     decimal = options.decimal or ("." if separator == "," else find_decimal_mark(sample))
-    if starts := _starts_of_long_cases(body):
+    if is_long or counts_steps(body):
         series = LabelledSeries(", ".join([*notes, "rows of case, step, label, values"]), [], [])
-        for start, end in zip(starts, [*starts[1:], len(body)], strict=True):
-            place = f"{name}, line {body[start].line}"
-            series.add(place, _steps(name, body[start:end], decimal), body[start].cells[2])
+        add_long_cases(series, name, body, decimal)
         return series
     series = LabelledSeries(", ".join([*notes, "a case a row"]), [], [])
     for row in body:
@@ -101,37 +101,27 @@ def _counts(cells: Sequence[str]) -> bool:
     return cells == [str(first + place) for place in range(len(cells))]
 
 
-def _put_label_first(name: str, header: list[str], body: list[Row]) -> None:
-    """Move the column that a header calls the label, and drop a nameless one of row numbers."""
-    names = [plain_name(cell) for cell in header]
+def _arrange(name: str, header: list[str], body: list[Row]) -> bool:
+    """Put the columns in the usual order, by their names. Says whether a row is a step.
+
+    A column that numbers the rows or names the cases is no part of a series.
+    """
+    names = [re.sub("[ _]", "", plain_name(cell)) for cell in header]
     first = int(not names[0] and len({row.cells[0] for row in body}) == len(body))
-    label = next((place for place, cell in enumerate(names) if cell in _LABEL_NAMES), first)
-    if label == 2 and _starts_of_long_cases(body):
-        return
+    case, step, label = (
+        next((place for place, cell in enumerate(names) if cell in known), None)
+        for known in (_CASE_NAMES, _STEP_NAMES, _LABEL_NAMES)
+    )
+    if label in (None, 2) and counts_steps(body):
+        return True
+    if label is None:
+        label, case = first + (case == first), case if case == first else None
+    named = [place for place in (case, step, label) if place is not None]
     for row in body:
-        if len(row.cells) <= label:
+        if len(row.cells) <= max(named):
             raise InputError(f"{name}, line {row.line}: the row ends before its label")
-        row.cells[:] = [row.cells[label], *row.cells[first:label], *row.cells[label + 1 :]]
-
-
-def _starts_of_long_cases(body: list[Row]) -> list[int]:
-    """Where each case begins if the second column counts the steps of the case in the first."""
-    if min(len(row.cells) for row in body) < 4:
-        return []
-    cases, steps, labels = zip(*(row.cells[:3] for row in body), strict=True)
-    starts = [row for row in range(len(body)) if not row or cases[row] != cases[row - 1]]
-    spans = map(slice, starts, [*starts[1:], None])
-    is_long = all(_counts(steps[span]) and len(set(labels[span])) == 1 for span in spans)
-    return starts if is_long and len(starts) < len(body) else []
-
-
-def _steps(name: str, rows: list[Row], decimal: str | None) -> Values:
-    """`(channels, time)` from one case's rows."""
-    steps = []
-    for row in rows:
-        place = f"{name}, line {row.line}"
-        if len(row.cells) != len(rows[0].cells):
-            raise InputError(f"{place}: it has {len(row.cells)} cells, unlike the line above")
-        steps.append(read_values(place, row.cells[3:], decimal))
-    channels = np.array(steps).T
-    return channels[: np.flatnonzero(~np.isnan(channels).all(axis=1)).max(initial=0) + 1]
+    is_long = len(named) == 3 and len({row.cells[named[0]] for row in body}) < len(body)
+    for row in body:
+        values = [cell for place, cell in enumerate(row.cells) if place not in named][first:]
+        row.cells[:] = [*(row.cells[place] for place in (named if is_long else [label])), *values]
+    return is_long

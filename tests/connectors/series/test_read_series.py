@@ -39,6 +39,10 @@ def read(tmp_path):
         "1,0.5,(2),3\n2,4,5.25\n",
         "0,1,2,3\n1,0.5,-2,3\n2,4,5.25,\n",
         "7 1 1 0.5\n7 2 1 -2\n7 3 1 3\n8 1 2 4\n8 2 2 5.25\n",
+        "7,0.0,1,0.5\n8,0.0,2,4\n7,1.0,1,-2\n8,1.0,2,5.25\n7,2.0,1,3\n",
+        "x,Label,Time,Case ID\n0.5,1,0.1,a\n-2,1,0.2,a\n3,1,0.3,a\n4,2,5,b\n5.25,2,6,b\n",
+        "id,label,t0,t1,t2\n17,1,0.5,-2,3\n18,2,4,5.25,\n",
+        "id,kind,t0,t1,t2\n17,1,0.5,-2,3\n18,2,4,5.25,\n",
         FLAT + "0.5, -2, 3, '1' % first\n% none\n4,5.25,?,2\n",
         TS + "0.5,-2,3:1\n4,5.25:2.0\n",
         gzip.compress((TS + "0.5,-2,3:1\n4,5.25,?:2").encode()),
@@ -54,6 +58,7 @@ def test_channels_and_text_labels(read):
     assert read(RELATIONAL + rows) == (cases, ["at, rest", "busy"])
     assert read(TS + "1,2:3,4:1\n5:6:2\n") == (cases, ["1", "2"])
     assert read("007,1,5\nat rest,2,6\n")[1] == ["007", "at rest"]
+    assert read(b"caf\xe9,1,2\n", table=TableOptions(encoding="cp1252"))[1] == ["café"]
     assert read("0,1,2,3\n", table=TableOptions(header=False)) == ([[[1, 2, 3]]], ["0"])
 
 
@@ -70,6 +75,9 @@ def test_channels_and_text_labels(read):
         ("1,2,3,4.5\n2,NaN\n", "line 2: the case has no values"),
         ("1;1,234\n2;2,345\n", "line 1: '1,234' may have a decimal comma"),
         (b"caf\xe9,1,2\n", "line 1: the label is not UTF-8"),
+        ("7,0,1,5\n7,1,2,6\n", "line 2: its label differs from that of line 1"),
+        ("7,0,1,5\n7,1,1,6\n7,2,1,6\n7,4,1,6\n", "line 4: step 4 follows step 2"),
+        ("case,t,label,x\n7,2,1,5\n7,1,1,6\n", "line 3: step 1 follows step 2"),
         (TS, "holds no cases"),
         (TS + "1,2:3,4:1\n1,2:2\n", "line 6: the case has 1 channels, but the first has 2"),
         (TS + "1,2:3:1\n", "line 5: the case's channels differ in length"),
