@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Processes for the tests. Most of their time goes on waiting for Kafka, so two cores can carry 3.
+JOBS ?= 3
 
-.PHONY: demo test lint
+.PHONY: demo stack test lint
 
 demo: $(VENV)/.installed
 	$(BIN)/streamclust demo
 
+stack: $(VENV)/.installed
+	@$(BIN)/python deploy/stack.py $(if $(PORTS),--ports $(PORTS))
+
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -19,6 +24,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
+	@echo "Installing streamclust in $(VENV), which takes a minute or two."
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e .
 	touch $@
 

@@ -12,6 +12,8 @@ from functools import partial
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from streamclust.observe.phrases import printable
+
 Format: TypeAlias = Literal["text", "json"]
 Level: TypeAlias = Literal["debug", "info", "warning", "error"]
 
@@ -161,8 +163,3 @@ class _Json(logging.Formatter):
 def _time(record: logging.LogRecord) -> str:
     moment = datetime.fromtimestamp(record.created, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with control characters spelt out so that they cannot act."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
