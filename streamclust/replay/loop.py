@@ -13,6 +13,7 @@ from streamclust.pipeline import Pipeline, SettingsError, StreamSettings
 from streamclust.pipeline.saved import SavedPipeline
 from streamclust.pipeline.settings import flag
 from streamclust.replay.output import rejects_table, results_table
+from streamclust.replay.report import Report
 from streamclust.replay.store import TemporaryStore
 from streamclust.replay.tally import Tally
 from streamclust.retrain.settings import SAVED_AS, RetrainSettings
@@ -79,6 +80,7 @@ class Replay:
         files, pipeline, tally = self.files, self.pipeline, self.tally
         text_fields, known_fields = pipeline.settings.text_fields, list(pipeline.roles.known)
         batches = read_files(files.inputs, files.table, text_fields, known_fields, on_progress)
+        report = files.report and Report(files.report, pipeline, tally, self.retraining)
         with ExitStack() as stack:
             write = files.output and stack.enter_context(open_writer(files.output, ["why"]))
             write_rejects = files.rejects and stack.enter_context(open_writer(files.rejects))
@@ -100,6 +102,8 @@ class Replay:
                 if write_rejects:
                     write_rejects(rejects_table(results.batch, source.name))
                 tally.add(results, pipeline.roles, source)
+                if report:
+                    report.add(results, source.name)
             self._check_outcome()
             if self.retraining:
                 self.retraining.take_in()
@@ -110,6 +114,8 @@ class Replay:
                     saved[SAVED_AS] = self.retraining.snapshot()
                 write_atomically(files.save, pack(saved))
         self.seconds = time.perf_counter() - started
+        if report:
+            report.write()
 
     def _open_pipeline(self, saved: Snapshot, settings: StreamSettings) -> Pipeline:
         if not self.files.load:

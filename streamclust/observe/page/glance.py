@@ -1,0 +1,115 @@
+"""The top of the page: what needs attention, and the main figures."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from streamclust.observe import phrases
+from streamclust.observe.page.facts import Facts, Worker
+
+SILENT_SECONDS = 300
+_RECENT_RECORDS, _RECENT_SECONDS = 2000, 300
+_SURGE = 10  # times the expected share of novel records
+_FEWEST_IN_SURGE = 20
+_MANY_SKIPPED = 0.01
+
+
+class Tile(NamedTuple):
+    title: str
+    value: str
+    detail: str
+    anchor: str | None = None
+
+
+class Concern(NamedTuple):
+    text: str
+    anchor: str | None = None
+
+
+def concerns(facts: Facts) -> Iterator[Concern]:
+    if worker := facts.worker:
+        yield from _of_worker(facts, worker)
+    if n_open := sum(incident.end is None for incident in facts.incidents):
+        latest = max((i for i in facts.incidents if i.end is None), key=lambda i: i.novel)
+        which = f"{phrases.text(latest.key)}: " if latest.key else ""
+        why = f" {which}{reasons(latest.why)[0]}." if latest.why else ""
+        state = "open" if worker else "still open at the end"
+        yield Concern(f"{phrases.count(n_open, 'incident')} {state}.{why}", "incidents")
+    skipped = sum(facts.skipped.values())
+    if skipped > _MANY_SKIPPED * (facts.records + skipped):
+        share, reason = percent(skipped / (facts.records + skipped)), next(iter(facts.skipped))
+        yield Concern(f"{share} of the input was skipped, mostly as {reason}.", "skipped")
+
+
+def tiles(facts: Facts) -> Iterator[Tile]:
+    worker = facts.worker
+    if worker:
+        ago = worker.last_record and f"the last {duration(facts.made - worker.last_record)} ago"
+        yield Tile("Records", f"{facts.records:,}", ago or "none since the start")
+    else:
+        learnt = sum(role in ("feature", "category") for role in facts.roles.values())
+        yield Tile("Records", f"{facts.records:,}", phrases.count(learnt, "feature"), "fields")
+    yield Tile("Clusters", f"{facts.n_clusters:,}", _about_clusters(facts), "clusters")
+    share = f"{percent(facts.novel / max(facts.records, 1))}; {percent(facts.novel_rate)} if steady"
+    yield Tile("Novel", f"{facts.novel:,}", share, "novelty")
+    n_open = sum(incident.end is None for incident in facts.incidents)
+    yield Tile("Incidents", f"{facts.n_incidents:,}", f"{n_open or 'none'} open", "incidents")
+    skipped = sum(facts.skipped.values())
+    reason = f"mostly {next(iter(facts.skipped))}" if skipped else "all were read"
+    yield Tile("Skipped", f"{skipped:,}", reason, "skipped")
+    if worker:
+        held = f"{len(worker.partitions)} of {phrases.count(worker.all_partitions, 'partition')}"
+        yield Tile("Lag", f"{worker.lag:,}", f"on {held}")
+    if facts.training:
+        model = facts.training.serving
+        score = f", scored {model.score:.2f}" if model and model.score is not None else ""
+        detail = f"{model.stage}{score}" if model else "records have no class"
+        yield Tile("Classifier", f"model {model.version}" if model else "none", detail, "models")
+
+
+def reasons(why: list[tuple[str, float | str, list[float | str]]]) -> list[str]:
+    told = [phrases.reason({"field": f, "value": v, "usual": usual}) for f, v, usual in why]
+    return told or [phrases.NO_REASON]
+
+
+def percent(share: float) -> str:
+    """Never rounded to all or nothing unless it is."""
+    if 0 < share < 0.0001:
+        return "<0.01%"
+    if 0.99 < share < 1:
+        return f"{min(share, 0.999):.1%}"
+    return f"{100 * share:.{0 if share >= 0.1 else 1 if share >= 0.01 else 2}f}%".replace(
+        "0.00%", "0%"
+    )
+
+
+def duration(seconds: float) -> str:
+    for size, unit in (86_400, "d"), (3600, "h"), (60, "min"):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def _of_worker(facts: Facts, worker: Worker) -> Iterator[Concern]:
+    if worker.obstacle:
+        yield Concern(f"The worker is not ready: {worker.obstacle}.")
+    silence = facts.made - (worker.last_record or worker.started)
+    if worker.partitions and silence > SILENT_SECONDS:
+        yield Concern(f"No record has been answered for {duration(silence)}.")
+    records = novel = 0
+    for part in reversed(facts.slices):
+        if records >= _RECENT_RECORDS or part.end < facts.made - _RECENT_SECONDS:
+            break
+        records, novel = records + part.records, novel + part.novel
+    if novel >= max(_FEWEST_IN_SURGE, _SURGE * facts.novel_rate * records):
+        surge = f"{percent(novel / records)} of the last {records:,} records were novel."
+        yield Concern(surge, "novelty")
+
+
+def _about_clusters(facts: Facts) -> str:
+    if facts.worker and facts.worker.frozen:
+        return "learning is frozen"
+    if facts.n_keys is not None:
+        return f"over {phrases.count(facts.n_keys, 'key')}"
+    if named := sum(bool(cluster.name) for view in facts.views for cluster in view.clusters):
+        return f"{named} named"
+    return f"purity {facts.scores['purity']:.3f}" if facts.scores else "none named"

@@ -1,0 +1,101 @@
+"""How one clusterer's clusters are told apart on the page: colours, titles, links and histories."""
+
+from collections import Counter
+
+import numpy as np
+from matplotlib.colors import to_hex, to_rgb
+
+from streamclust.arrays import Floats
+from streamclust.observe import phrases
+from streamclust.observe.page.facts import Change, Cluster, View
+from streamclust.observe.page.scales import scales_of
+
+SHOWN_CLUSTERS = 100
+# There is no red, which is kept for novelty.
+PALETTE = (
+    *("#3b76c4", "#e08a1e", "#2f9e6b", "#8e5bc9", "#1b9db3"),
+    *("#c9569b", "#8a9a1f", "#9a6a47", "#4c51a8", "#5c7a8a"),
+)
+NO_COLOUR = "#c3c9d2"
+
+
+class Legend:
+    """The clusters that matter most get the palette, and the others its tints."""
+
+    def __init__(self, view: View, name: str) -> None:
+        self.view, self.name = view, name
+        foremost = sorted(view.clusters, key=lambda c: not (c.name or c.pinned))[:SHOWN_CLUSTERS]
+        self.clusters = sorted(foremost, key=lambda cluster: -cluster.size)
+        self.scales = scales_of(self.clusters)
+        self.seen = Counter[int]()  # records on the timeline
+        for part in view.slices:
+            self.seen.update(part.clusters)
+        self._by_id = {cluster.id: cluster for cluster in self.clusters}
+        self._total = sum(cluster.size for cluster in view.clusters) or 1
+        self._heirs = {c.cluster: c.other for c in view.changes if c.kind == "merge"}
+        self._strong = self._share_out_palette()
+
+    def share(self, cluster: Cluster) -> float:
+        """Of all the records that the model has learnt."""
+        return cluster.size / self._total
+
+    def shares(self, cluster: int) -> Floats:
+        """In each slice."""
+        return np.array([part.clusters.get(cluster, 0) / part.records for part in self.view.slices])
+
+    def heir(self, cluster: int) -> int:
+        """The cluster that it is part of now."""
+        for _ in self._heirs:
+            if (other := self._heirs.get(cluster)) is None:
+                break
+            cluster = other
+        return cluster
+
+    def is_strong(self, cluster: int) -> bool:
+        return cluster in self._strong
+
+    def colour(self, cluster: int) -> str:
+        if cluster in self._strong or cluster < 0:
+            return self._strong.get(cluster, NO_COLOUR)
+        tint = 0.52 + 0.07 * (cluster // len(PALETTE) % 3)
+        red, green, blue = (c + (1 - c) * tint for c in to_rgb(PALETTE[cluster % len(PALETTE)]))
+        return to_hex((red, green, blue))
+
+    def name_of(self, cluster: int) -> str | None:
+        return found.name if (found := self._by_id.get(cluster)) else None
+
+    def title(self, cluster: int, limit: int = phrases.MAX_TEXT) -> str:
+        name = self.name_of(cluster)
+        return f"{cluster} {phrases.text(name, limit)}" if name else str(cluster)
+
+    def tooltip(self, cluster: int) -> str:
+        lines = [f"Cluster {self.title(cluster)}"]
+        if found := self._by_id.get(cluster):
+            lines[0] += f": {phrases.count(found.size, 'record')}"
+            telling = list(found.usual.items())[:3]
+            lines += [f"{phrases.text(field)} {phrases.usual(usual)}" for field, usual in telling]
+        elif (heir := self.heir(cluster)) != cluster:
+            lines[0] += f", now part of {self.title(heir)}"
+        return "\n".join(lines)
+
+    def story(self, change: Change) -> str:
+        verb = {"birth": "was born", "merge": "merged", "retirement": "was retired"}[change.kind]
+        link = "from" if change.kind == "birth" else "into"
+        other = "" if change.other is None else f" {link} {self.title(change.other)}"
+        return f"{self.title(change.cluster)} {verb}{other}"
+
+    def anchor(self, cluster: int) -> str | None:
+        return f"{self.name}-cluster-{cluster}" if cluster in self._by_id else None
+
+    def _share_out_palette(self) -> dict[int, str]:
+        """A colour goes by the id where it can, so that it stays when the page is reloaded."""
+        on_timeline = max(self.seen.total(), 1)
+        weights = {id: count / on_timeline for id, count in self.seen.items() if id >= 0}
+        for cluster in self.clusters:
+            weights[cluster.id] = max(weights.get(cluster.id, 0), self.share(cluster))
+            weights[cluster.id] += bool(cluster.name)
+        owners: dict[int, int] = {}
+        for id in sorted(sorted(weights, key=lambda id: -weights[id])[: len(PALETTE)]):
+            slots = ((id + step) % len(PALETTE) for step in range(len(PALETTE)))
+            owners[next(slot for slot in slots if slot not in owners)] = id
+        return {id: PALETTE[slot] for slot, id in owners.items()}
