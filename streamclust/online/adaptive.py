@@ -12,6 +12,7 @@ from streamclust.compiled import entry_point
 from streamclust.online.explanations import explain
 from streamclust.online.fields import Fields
 from streamclust.online.identities import KINDS
+from streamclust.online.keeping import keep
 from streamclust.online.network import NO_CLUSTER, in_use
 from streamclust.online.processing import (
     EXPLAIN_ALL,
@@ -23,7 +24,7 @@ from streamclust.online.processing import (
     process,
 )
 from streamclust.online.profiles import summarise
-from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Reason
+from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Findings
 from streamclust.online.snapshots import restore_into, snapshot_of
 from streamclust.online.state import State
 from streamclust.online.table import Record, Table, to_table
@@ -75,6 +76,16 @@ class AdaptiveART:
     def event_counts(self) -> dict[str, int]:
         return dict(zip(KINDS, self.state.identities.counts, strict=True))
 
+    @property
+    def ids(self) -> set[int]:
+        return set(in_use(self.state.network).facts["cluster"].tolist()) - {NO_CLUSTER}
+
+    def events_since(self, n_earlier: int) -> list[Event]:
+        return self.state.identities.since(n_earlier)
+
+    def keep(self, cluster: int, kept: bool) -> None:
+        keep(in_use(self.state.network).facts, cluster, kept)
+
     def snapshot(self) -> Snapshot:
         return snapshot_of(self.state)
 
@@ -112,7 +123,7 @@ class AdaptiveART:
         return float(self._verdict["novelty"][0])
 
     def explain_one(self, record: Record) -> Explanation:
-        verdicts, why = self.run(to_table([record]), JUDGE | EXPLAIN_ALL)
+        verdicts, why, _ = self.run(to_table([record]), JUDGE | EXPLAIN_ALL)
         _, novelty, novel, known_cluster = verdicts[0].item()
         return Explanation(
             cluster=known_cluster, novelty=novelty, novel=novel, fields=why.get(0, [])
@@ -125,13 +136,12 @@ class AdaptiveART:
         _compiled_process()(self.state.network, rows, layout, JUDGE, verdicts, _NO_EVIDENCE)
         return verdicts
 
-    def run(self, table: Table, tasks: int) -> tuple[NDArray[Any], dict[int, list[Reason]]]:
+    def run(self, table: Table, tasks: int) -> Findings:
         """Do `tasks` for each record, exactly as if they came one at a time."""
         state = self.state
         if not table.named and state.fields.names and 0 not in state.fields.names:
             _refuse_array(state.fields.names)
-        verdicts = np.empty(len(table), VERDICT)
-        why: dict[int, list[Reason]] = {}
+        found = Findings(np.empty(len(table), VERDICT), {}, [])
         laid_out, start = None, 0
         while start < len(table):
             stop = len(table)
@@ -146,8 +156,8 @@ class AdaptiveART:
                 laid_out, layout = state.fields, state.fields.layout_of(table)
             # The kernel may stop early, but what was found out above holds until the fields change.
             while start < stop and laid_out is state.fields:
-                start = self._run_until_upkeep(table, layout, tasks, start, stop, verdicts, why)
-        return verdicts, why
+                start = self._run_until_upkeep(table, layout, tasks, start, stop, found)
+        return found
 
     def _run_until_upkeep(
         self,
@@ -156,10 +166,10 @@ class AdaptiveART:
         tasks: int,
         start: int,
         stop: int,
-        verdicts: NDArray[Any],
-        why: dict[int, list[Reason]],
+        found: Findings,
     ) -> int:
         state, fields = self.state, self.state.fields
+        verdicts, why, events = found
         explaining = tasks & (EXPLAIN_NOVEL | EXPLAIN_ALL)
         evidence = (
             np.empty((_EXPLAINED_AT_ONCE, 2, len(fields.columns))) if explaining else _NO_EVIDENCE
@@ -177,7 +187,11 @@ class AdaptiveART:
             if len(rows := start + np.flatnonzero(explained)):
                 why |= explain(table, rows, verdicts[rows], evidence, state.known, fields, most)
         if upkeep_due:
+            n_earlier = sum(state.identities.counts)
             keep_up(state)
+            if explaining:
+                row = max(stop - 1, start)
+                events += [(row, event) for event in self.events_since(n_earlier)]
         if upkeep_due and n_done:
             verdicts["cluster"][stop - 1] = self.predict_one(table.record(stop - 1))
         return stop

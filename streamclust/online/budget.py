@@ -6,6 +6,7 @@ import numpy as np
 
 from streamclust.arrays import Codes, Flags, Floats, Indices
 from streamclust.compiled import kernel, step
+from streamclust.online.keeping import spared
 from streamclust.online.learning import SUPPORT, faded
 from streamclust.online.matching import NOBODY
 from streamclust.online.network import BARRED, COUNT, MEAN, UNIT, VARIANCE, Categories
@@ -24,18 +25,23 @@ _IRRECONCILABLE = 16 * UNIT
 class Prices(NamedTuple):
     """What it would cost to give up each category."""
 
-    closest: Indices  # among those that are established, or on probation, as it is; or itself
-    cost: Floats
+    closest: Indices  # among those that it may be pooled with; or itself
+    cost: Floats  # infinite for one that must stay
     droppable: Flags
 
 
-def price(categories: Categories, distances: Codes, n_records: int) -> Prices:
+def price(categories: Categories, distances: Codes, n_records: int, budget: int) -> Prices:
     facts, established = categories.facts, categories.established
-    closest, gap, gap_to_any = _closest_alike(distances, established)
-    stray = ~established & (facts["hits"] < SUPPORT) & (gap_to_any < gap)
-    idle = (n_records - facts["last_hit"]) / STALE_AFTER
+    free = ~facts["kept"]
+    # Categories are alike if both are established or neither, and both free or kept in one cluster.
+    kinds = np.where(free, 0, 2 * facts["cluster"] + 2).astype(np.int32) + established
+    closest, gap, gap_to_any = _closest_alike(distances, kinds)
+    stray = free & ~established & (facts["hits"] < SUPPORT) & (gap_to_any < gap)
+    idle = free * (n_records - facts["last_hit"]) / STALE_AFTER
     # The fourth root lets a small, distant category outlast a large one with a close neighbour.
     cost = np.where(stray, gap_to_any, gap) * np.sqrt(np.sqrt(facts["weight"])) / (1 + idle * idle)
+    if not free.all():
+        cost[spared(facts, budget) | (~free & (gap == BARRED))] = np.inf
     return Prices(closest, cost, stray | (idle > 1))
 
 
@@ -58,6 +64,7 @@ def make_room(categories: Categories, prices: Prices, budget: int, n_wanted: int
     cost[on_probation[np.argsort(cost[on_probation], kind="stable")[:n_too_many]]] = -1.0
 
     order = np.argsort(cost, kind="stable")
+    order = order[prices.cost[order] < np.inf]
     return _give_up(categories, order, prices.closest, prices.droppable, n_wanted)
 
 
@@ -65,8 +72,8 @@ def make_room(categories: Categories, prices: Prices, budget: int, n_wanted: int
 def _give_up(
     categories: Categories, order: Indices, closest: Indices, droppable: Flags, n_wanted: int
 ) -> Indices:
-    heirs, inherits = np.empty(len(order), np.int64), np.empty(len(order), np.bool_)
-    for category in range(len(order)):
+    heirs, inherits = np.empty(len(closest), np.int64), np.empty(len(closest), np.bool_)
+    for category in range(len(closest)):
         heirs[category], inherits[category] = category, False
     n_freed = 0
     for category in order:
@@ -120,8 +127,8 @@ def _pool_facts(theirs: Any, ours: Any) -> None:
 
 
 @kernel
-def _closest_alike(distances: Codes, established: Flags) -> tuple[Indices, Codes, Codes]:
-    count = len(established)
+def _closest_alike(distances: Codes, kinds: Codes) -> tuple[Indices, Codes, Codes]:
+    count = len(kinds)
     closest = np.empty(count, np.int64)
     gap, gap_to_any = np.empty(count, np.int32), np.empty(count, np.int32)
     for category in range(count):
@@ -131,7 +138,7 @@ def _closest_alike(distances: Codes, established: Flags) -> tuple[Indices, Codes
         for category in range(count):
             distance = np.int32(BARRED) if category == other else distances[other, category]
             gap_to_any[category] = min(gap_to_any[category], distance)
-            nearer = (distance < gap[category]) & (established[category] == established[other])
+            nearer = (distance < gap[category]) & (kinds[category] == kinds[other])
             gap[category] = distance if nearer else gap[category]
             closest[category] = other if nearer else closest[category]
     return closest, gap, gap_to_any

@@ -1,6 +1,6 @@
 """IBFsART, as river and its users see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,6 +17,7 @@ from streamclust.online.table import Answers, Batch, Record, column_for, to_tabl
 from streamclust.storage import Snapshot, StorageError
 
 MAX_CLUSTERS = 1000
+MAX_NAME_CHARS = 100
 
 
 class IBFsART(base.Clusterer):
@@ -64,10 +65,15 @@ class IBFsART(base.Clusterer):
     >>> why = model.explain_one({"rpm": 3005, "bar": 4.5, "mode": "load"})
     >>> why["novel"], why["fields"][0]["field"]
     (True, 'bar')
+    >>> model.name_cluster(why["cluster"], "under load")
+    >>> model.names[model.predict_one({"rpm": 2990, "bar": 6.1, "mode": "load"})]
+    'under load'
 
     """
 
     _engine: AdaptiveART | PublishedART
+    _names: dict[int, str]
+    _pinned: set[int]
 
     def __init__(
         self, max_clusters: int = 64, novel_rate: float = 0.001, probation: int = 2000
@@ -83,6 +89,7 @@ class IBFsART(base.Clusterer):
         _check("probation", probation, Integral, "of at least 1", lambda n: n >= 1)
         self.max_clusters, self.novel_rate, self.probation = max_clusters, novel_rate, probation
         self.frozen = False
+        self._names, self._pinned = {}, set()
         self._engine = AdaptiveART(State.empty(int(max_clusters), novel_rate, probation))
 
     @staticmethod
@@ -129,9 +136,43 @@ class IBFsART(base.Clusterer):
     def observe_many(self, X: Batch) -> Observations:
         """As `learn_predict_many`, with each record's novelty and reasons before learning."""
         tasks = JUDGE | EXPLAIN_NOVEL | (0 if self.frozen else LEARN)
-        verdicts, why = self._engine.run(to_table(X), tasks)
+        verdicts, why, events = self._engine.run(to_table(X), tasks)
         cluster, novelty, novel = (verdicts[name].copy() for name in Observations._fields[:3])
-        return Observations(cluster, novelty, novel, why)
+        return Observations(cluster, novelty, novel, why, events)
+
+    def name_cluster(self, cluster: int, name: str | None) -> None:
+        """Give a live cluster a name, which keeps it as a pin does. None takes the name away."""
+        cluster = self._live(cluster)
+        if name is None:
+            self._names.pop(cluster, None)
+        else:
+            self._names[cluster] = check_name(name)
+        self._keep(cluster)
+
+    def pin(self, cluster: int) -> None:
+        """Keep a live cluster: it is never retired, or merged into another."""
+        cluster = self._live(cluster)
+        self._pinned.add(cluster)
+        self._keep(cluster)
+
+    def unpin(self, cluster: int) -> None:
+        cluster = self._live(cluster)
+        self._pinned.discard(cluster)
+        self._keep(cluster)
+
+    @property
+    def names(self) -> dict[int, str]:
+        """The name of each cluster that has one."""
+        return dict(sorted(self._names.items()))
+
+    @property
+    def pinned(self) -> set[int]:
+        return set(self._pinned)
+
+    @property
+    def cluster_ids(self) -> set[int]:
+        """The clusters that are alive."""
+        return self._engine.ids
 
     @property
     def n_clusters(self) -> int:
@@ -159,13 +200,21 @@ class IBFsART(base.Clusterer):
 
     @property
     def clusters(self) -> list[ClusterSummary]:
-        """Each cluster's size, centre and usual ranges, largest first."""
-        return self._engine.summaries()
+        """Each cluster's name, size, centre and usual ranges, largest first."""
+        summaries = self._engine.summaries()
+        for summary in summaries:
+            summary["name"] = self._names.get(summary["id"])
+            summary["pinned"] = summary["id"] in self._pinned
+        return summaries
 
     @property
     def events(self) -> list[Event]:
         """The latest births, merges and retirements of clusters, oldest first."""
         return self._engine.events
+
+    def events_since(self, counts: Mapping[str, int]) -> list[Event]:
+        """Those of `events` that came after `event_counts` stood at `counts`."""
+        return self._engine.events_since(sum(counts.values()))
 
     @property
     def event_counts(self) -> dict[str, int]:
@@ -179,6 +228,8 @@ class IBFsART(base.Clusterer):
             "published": isinstance(self, PaperIBFsART),
             "settings": settings,
             "frozen": bool(self.frozen),
+            "names": [list(pair) for pair in self.names.items()],
+            "pinned": sorted(self._pinned),
             "state": self._engine.snapshot(),
         }
 
@@ -189,14 +240,28 @@ class IBFsART(base.Clusterer):
             model = (PaperIBFsART if snapshot["published"] else IBFsART)(**snapshot["settings"])
             model.frozen = bool(snapshot["frozen"])
             model._engine.restore(snapshot["state"])
+            for cluster, name in snapshot["names"]:
+                model.name_cluster(cluster, name)
+            for cluster in snapshot["pinned"]:
+                model.pin(cluster)
         except StorageError:
             raise
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise StorageError(f"the model is unsound: {error!r}") from error
         return model
 
+    def _live(self, cluster: int) -> int:
+        ids = self.cluster_ids
+        if isinstance(cluster, bool) or not isinstance(cluster, Integral) or cluster not in ids:
+            alive = ", ".join(map(str, sorted(ids))) or "none yet"
+            raise ValueError(f"there is no cluster {cluster!r}; the live ones are: {alive}")
+        return int(cluster)
+
+    def _keep(self, cluster: int) -> None:
+        self._engine.keep(cluster, cluster in self._names or cluster in self._pinned)
+
     def _column(self, batch: Batch, tasks: int, name: str) -> Answers:
-        verdicts, _ = self._engine.run(to_table(batch), tasks)
+        verdicts = self._engine.run(to_table(batch), tasks).verdicts
         return column_for(batch, name, verdicts[name].copy())
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -252,10 +317,23 @@ class PaperIBFsART(IBFsART):
         self.vigilance, self.basis, self.exponent = vigilance, basis, exponent
         self.choice, self.learning_rate = choice, learning_rate
         self.frozen = False
+        self._names, self._pinned = {}, set()
         self._engine = PublishedART(vigilance, basis, exponent, choice, learning_rate)
 
     def _unit_test_skips(self) -> set[str]:
         return {"check_learn_one_constant"}  # its record lies outside [0, 1]
+
+
+def check_name(name: str) -> str:
+    """Raises ValueError unless it can be a cluster's name."""
+    if not (
+        isinstance(name, str)
+        and name.strip()
+        and len(name) <= MAX_NAME_CHARS
+        and name.isprintable()
+    ):
+        raise ValueError(f"a name is 1 to {MAX_NAME_CHARS} printable characters, not all spaces")
+    return name
 
 
 def _check(name: str, value: Any, kind: type, bounds: str, holds: Callable[[Any], bool]) -> None:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from streamclust.arrays import Flags, Indices
 from streamclust.online.adaptive import AdaptiveART
 from streamclust.online.clusterer import IBFsART
 from streamclust.online.coding import encode_rows
 from streamclust.online.fields import MAX_COLUMNS
+from streamclust.online.keeping import hold_weights, kept_weights
 from streamclust.online.network import (
     COUNT,
     HIGHEST,
@@ -25,11 +27,15 @@ from streamclust.online.upkeep import free_categories, rescale, review
 # A category with more novelty than this is new to the previous model, and has no claim to an id.
 _STRANGER = 8.0
 
+# One with less than this takes the place of the kept category that it is nearest to.
+_KIN = 3.0
+
 
 def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
     """A frozen model that pools the categories of `models`, with ids that go on from `previous`.
 
-    None of the models given is changed.
+    The names and pins are those of `previous`, whose kept clusters last even if every one of
+    `models` has forgotten them. None of the models given is changed.
     """
     pooled = IBFsART.restore(previous.snapshot()) if previous else models[0].clone()
     pooled.frozen = True
@@ -45,13 +51,18 @@ def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
 
     now = sum(source.n_records for source in sources)
     parts = [_translated(source, state, now) for source in sources]
+    before = in_use(state.network)
+    before = before._replace(facts=before.facts.copy())
+    former, lasting = before.facts["cluster"], kept_weights(before.facts)
+    unreplaced = before.facts["kept"].copy()
+    # With each category as its own cluster, a verdict says which one is nearest.
+    in_use(state.network).facts["cluster"] = np.arange(len(former))
     for part in parts:
-        present = np.where(part.moments[:, COUNT] > 0, part.moments[:, MEAN], np.nan)
-        verdicts = engine.judge_columns(present)
-        part.facts["cluster"] = np.where(
-            verdicts["novelty"] < _STRANGER, verdicts["cluster"], NO_CLUSTER
-        )
-    former = in_use(state.network).facts["cluster"].copy()
+        unreplaced[_inherit(part, before, engine)] = False
+    if unreplaced.any():
+        parts.append(_carried_over(before, unreplaced, _joined(parts), now))
+    for part in parts:
+        part.facts["release_at"], part.facts["in_new_cluster"] = 0, False
 
     state.network.progress["n_records"] = now
     state.network.progress["reviewed_at"] = min(state.network.progress["reviewed_at"][0], now)
@@ -63,6 +74,7 @@ def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
     state.identities.note_retirements(
         former, np.concatenate([p.facts["cluster"] for p in parts]), now
     )
+    hold_weights(in_use(state.network).facts, lasting)
     review(state)
     return pooled
 
@@ -76,7 +88,7 @@ def _engine_of(model: IBFsART) -> AdaptiveART:
 
 
 def _translated(source: State, target: State, now: int) -> Categories:
-    """A model's placed categories, all established, in the columns and time of the pooled one."""
+    """A model's placed categories, in the columns and time of the pooled one."""
     theirs = in_use(source.network)
     theirs = theirs.take(theirs.facts["cluster"] != NO_CLUSTER)
     index_of = {column: index for index, column in enumerate(source.fields.columns)}
@@ -93,8 +105,34 @@ def _translated(source: State, target: State, now: int) -> Categories:
     facts = theirs.facts.copy()
     facts["last_hit"] += now - source.n_records
     facts["first_hit"] = facts["first_hit"] * (now / source.n_records)
-    facts["release_at"], facts["in_new_cluster"] = 0, False
     return Categories(np.zeros(moments[:, MEAN].shape, np.int32), moments, facts)
+
+
+def _inherit(part: Categories, before: Categories, judge: AdaptiveART) -> Indices:
+    """Give categories the ids of those nearest in `before`. Returns the kept ones they replace."""
+    present = np.where(part.moments[:, COUNT] > 0, part.moments[:, MEAN], np.nan)
+    verdicts = judge.judge_columns(present)
+    nearest: Indices = verdicts["cluster"]
+    known = (verdicts["novelty"] < _STRANGER) & (nearest != NO_CLUSTER)
+    part.facts["cluster"], part.facts["kept"] = NO_CLUSTER, False
+    part.facts["cluster"][known] = before.facts["cluster"][nearest[known]]
+    kin = known & part.established & (verdicts["novelty"] < _KIN)
+    part.facts["kept"][kin] = before.facts["kept"][nearest[kin]]
+    return nearest[part.facts["kept"]]
+
+
+def _carried_over(before: Categories, chosen: Flags, others: Categories, now: int) -> Categories:
+    """Kept categories that no model has any more. They count only records that `others` do not."""
+    carried = Categories(*(array[chosen] for array in before))
+    facts = carried.facts
+    for cluster in np.unique(facts["cluster"]).tolist():
+        had, has = (c.facts["hits"][c.facts["cluster"] == cluster].sum() for c in (before, others))
+        hits = facts["hits"][facts["cluster"] == cluster]
+        share = max(had - has, 0) / hits.sum()
+        facts["hits"][facts["cluster"] == cluster] = np.maximum(np.rint(hits * share), 2)
+    for moment in ("first_hit", "last_hit"):
+        facts[moment] = np.minimum(facts[moment], now)
+    return carried
 
 
 def _joined(parts: Sequence[Categories]) -> Categories:

@@ -4,10 +4,14 @@ The cut undoes the last joins first, and leaves an isolated blob whole. What tha
 only to patterns that stand apart, so that the rest is never cut finer for it.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from streamclust.arrays import Codes, Flags, Floats, Indices
 from streamclust.online.blobs import ISOLATED, STILL_ISOLATED, blob_among
+from streamclust.online.keeping import respect_kept
 from streamclust.online.network import Categories, maturity
 from streamclust.online.tree import LONE, grow_tree, link_neighbours
 
@@ -30,7 +34,29 @@ def group(
     loyalty = 1 + min(max_clusters * _LOYALTY_PER_CLUSTER, MOST_LOYALTY) * maturity(now)
     links = link_neighbours(distances, radii, weights)
     order, joins = grow_tree(distances, weights, links, clusters, loyalty)
+    groups, in_blob = _cut(categories, order, joins, max_clusters, then, now)
+    if not categories.facts["kept"].any():
+        return groups, in_blob
+    # Parting kept clusters makes more groups, for which a coarser cut must make room.
+    while True:
+        n_cut = int(groups.max()) + 1
+        redrawn = respect_kept(groups, categories.facts, distances, radii, crowded=False)
+        if (n_over := int(redrawn.max()) + 1 - max_clusters) <= 0:
+            return redrawn, in_blob
+        if n_cut == 1:
+            return respect_kept(groups, categories.facts, distances, radii, crowded=True), in_blob
+        groups, in_blob = _cut(categories, order, joins, max(n_cut - n_over, 1), then, now)
 
+
+def _cut(
+    categories: Categories,
+    order: Indices,
+    joins: NDArray[Any],
+    max_clusters: int,
+    then: int,
+    now: int,
+) -> tuple[Indices, Flags]:
+    weights = categories.facts["weight"]
     groups, in_blob = np.zeros(len(order), np.int64), np.zeros(len(order), bool)
     n_in_blobs = [0, *categories.facts["in_blob"][order].cumsum().tolist()]
     open_runs, n_groups = {(0, len(order))}, 1

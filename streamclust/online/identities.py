@@ -4,12 +4,12 @@ from typing import get_args
 
 import numpy as np
 
-from streamclust.arrays import Floats, Indices
+from streamclust.arrays import Flags, Floats, Indices
 from streamclust.online.matching import NOBODY
 from streamclust.online.network import NO_CLUSTER
 from streamclust.online.reports import Event, EventKind
 
-KEPT_EVENTS = 256
+KEPT_EVENTS, _MOST_EVENTS = 256, 4096
 
 KINDS = get_args(EventKind)
 BIRTH, MERGE, RETIREMENT = range(3)
@@ -28,12 +28,19 @@ class Identities:
 
     @property
     def events(self) -> list[Event]:
+        return self.since(0)
+
+    def since(self, n_earlier: int) -> list[Event]:
+        """The events that followed the first `n_earlier`, as far as the log has them."""
+        start = max(len(self.log) - (sum(self.counts) - n_earlier), 0)
         return [
             Event(record=now, kind=KINDS[kind], cluster=cluster, other=None if other < 0 else other)
-            for now, kind, cluster, other in self.log.tolist()
+            for now, kind, cluster, other in self.log[start:].tolist()
         ]
 
-    def name_groups(self, groups: Indices, former: Indices, weights: Floats, now: int) -> Indices:
+    def name_groups(
+        self, groups: Indices, former: Indices, weights: Floats, kept: Flags, now: int
+    ) -> Indices:
         """The cluster id of each category, given its new group and its former cluster."""
         clusters, index_of = np.unique(former, return_inverse=True)
         n_groups = int(groups.max()) + 1
@@ -45,6 +52,9 @@ class Identities:
         strongest_first = np.argsort(-shared[claimants, claimed], kind="stable")
 
         ids, taken = [NO_CLUSTER] * n_groups, {NO_CLUSTER}
+        for group, cluster in zip(groups[kept].tolist(), former[kept].tolist(), strict=True):
+            ids[group] = cluster
+            taken.add(cluster)
         claims = claimants[strongest_first].tolist(), clusters[claimed[strongest_first]].tolist()
         for group, cluster in zip(*claims, strict=True):
             if ids[group] == NO_CLUSTER and cluster not in taken:
@@ -83,7 +93,10 @@ class Identities:
         for _, kind, _, _ in events:
             self.counts[kind] += 1
         if events:
-            self.log = np.vstack([self.log, events])[-KEPT_EVENTS:].copy()
+            log = np.vstack([self.log, events])
+            # Those of the present record all stay, so that a caller can pass every one on.
+            n_present = int((log[:, 0] == log[-1, 0]).sum())
+            self.log = log[-min(max(KEPT_EVENTS, n_present), _MOST_EVENTS) :].copy()
 
 
 def _ended(before: Indices, after: Indices) -> list[int]:

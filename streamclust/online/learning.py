@@ -122,6 +122,8 @@ def _give_birth(network: Network, known: int, on_probation: bool) -> int:
         if not on_probation or (inherited.in_new_cluster and beside):
             category.cluster = inherited.cluster
             category.in_new_cluster, category.in_blob = inherited.in_new_cluster, inherited.in_blob
+            # Until the alarm works, a record of any new pattern passes for an ordinary one.
+            category.kept = inherited.kept and progress.threshold < np.inf
         # In the fields that the record lacks, it stands and is judged where its parent does.
         theirs, ours = network.moments[parent], network.moments[newborn]
         for column in range(ours.shape[1]):

@@ -50,6 +50,7 @@ CATEGORY = np.dtype(
         ("in_new_cluster", "?"),  # its cluster is mostly on probation
         ("surging", "?"),  # it, or its parent, took novel records far faster than they should come
         ("in_blob", "?"),  # its cluster is one isolated blob of noise
+        ("kept", "?"),  # it stays in its cluster, which has a name or a pin
     ],
     align=True,
 )

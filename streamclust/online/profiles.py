@@ -121,6 +121,8 @@ def summarise(categories: Categories, columns: Floats, fields: Fields) -> list[C
         summaries.append(
             ClusterSummary(
                 id=int(ids[index]),
+                name=None,
+                pinned=False,
                 size=int(sizes[index]),
                 center=center,
                 usual=usual,

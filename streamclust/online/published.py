@@ -1,16 +1,21 @@
 """The published form of IBFsART: fields in [0, 1], a fixed vigilance, and no budget."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamclust.arrays import Codes, Floats, Indices
 from streamclust.online.basis import ONE, interactions
 from streamclust.online.processing import EXPLAIN_ALL, EXPLAIN_NOVEL, JUDGE, LEARN, VERDICT
 from streamclust.online.readings import read
-from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Reason
+from streamclust.online.reports import (
+    ClusterSummary,
+    Event,
+    Explanation,
+    FieldName,
+    Findings,
+    Reason,
+)
 from streamclust.online.resonance import SIZE, Boxes, resonate
 from streamclust.online.search import BLOCK, new_probe
 from streamclust.online.snapshots import require, shaped
@@ -57,6 +62,16 @@ class PublishedART:
     def event_counts(self) -> dict[str, int]:
         return {"birth": self.n_clusters, "merge": 0, "retirement": 0}
 
+    @property
+    def ids(self) -> set[int]:
+        return set(range(self.n_clusters))
+
+    def events_since(self, n_earlier: int) -> list[Event]:
+        return []
+
+    def keep(self, cluster: int, kept: bool) -> None:
+        """Nothing to do: no category of this form ever ends."""
+
     def summaries(self) -> list[ClusterSummary]:
         lows, highs = self._corners()
         centers, hits = (lows + highs) / 2, self._boxes.hits[: self.n_clusters]
@@ -64,6 +79,8 @@ class PublishedART:
         return [
             ClusterSummary(
                 id=box,
+                name=None,
+                pinned=False,
                 size=int(hits[box]),
                 center=dict(zip(self.fields, centers[box].tolist(), strict=True)),
                 usual=dict(zip(self.fields, np.c_[lows[box], highs[box]].tolist(), strict=True)),
@@ -84,16 +101,16 @@ class PublishedART:
         return float(mismatches[0])
 
     def explain_one(self, record: Record) -> Explanation:
-        verdicts, why = self.run(to_table([record]), JUDGE | EXPLAIN_ALL)
+        verdicts, why, _ = self.run(to_table([record]), JUDGE | EXPLAIN_ALL)
         cluster, novelty, novel, _ = verdicts[0].item()
         return Explanation(cluster=cluster, novelty=novelty, novel=novel, fields=why.get(0, []))
 
-    def run(self, table: Table, tasks: int) -> tuple[NDArray[Any], dict[int, list[Reason]]]:
+    def run(self, table: Table, tasks: int) -> Findings:
         """Do `tasks` for each record. A record is novel if no category passes the vigilance."""
         verdicts = np.zeros(len(table), VERDICT)
         why: dict[int, list[Reason]] = {}
         if not len(table):
-            return verdicts, why
+            return Findings(verdicts, why, [])
         learning = bool(tasks & LEARN)
         inputs = self._inputs(table, learning)
         # Reasons refer to the boxes as they were, so records that need them go one at a time.
@@ -109,7 +126,7 @@ class PublishedART:
             verdict["cluster"] = self._resonate(some, learning, mismatches)
             if tasks & JUDGE:
                 verdict["novelty"], verdict["novel"] = mismatches, 1 - mismatches < self._vigilance
-        return verdicts, why
+        return Findings(verdicts, why, [])
 
     def snapshot(self) -> Snapshot:
         count = self.n_clusters

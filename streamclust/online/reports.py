@@ -1,6 +1,6 @@
 """What the clusterer tells its callers. The dicts are plain JSON."""
 
-from typing import Literal, NamedTuple, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,25 +32,6 @@ class Explanation(TypedDict):
     fields: list[Reason]
 
 
-class Observations(NamedTuple):
-    """The verdict on each record of a batch, as it arrived."""
-
-    cluster: NDArray[np.int64]
-    novelty: NDArray[np.float64]
-    novel: NDArray[np.bool_]
-    why: dict[int, list[Reason]]  # by row of the batch, for novel rows only
-
-
-class ClusterSummary(TypedDict):
-    """A live cluster in the user's units."""
-
-    id: int
-    size: int
-    center: dict[FieldName, float | str]
-    usual: dict[FieldName, Usual]
-    distinctive: list[FieldName]  # every field, first those that most set the cluster apart
-
-
 class Event(TypedDict):
     """A change to the set of clusters."""
 
@@ -58,3 +39,33 @@ class Event(TypedDict):
     kind: EventKind
     cluster: int
     other: int | None  # the cluster that a birth split off from, or that a merge went into
+
+
+class Findings(NamedTuple):
+    """What an engine makes of a table."""
+
+    verdicts: NDArray[Any]
+    why: dict[int, list[Reason]]
+    events: list[tuple[int, Event]]
+
+
+class Observations(NamedTuple):
+    """The verdict on each record of a batch, as it arrived."""
+
+    cluster: NDArray[np.int64]
+    novelty: NDArray[np.float64]
+    novel: NDArray[np.bool_]
+    why: dict[int, list[Reason]]  # by row of the batch, for novel rows only
+    events: list[tuple[int, Event]]  # each with the row that brought it about
+
+
+class ClusterSummary(TypedDict):
+    """A live cluster in the user's units."""
+
+    id: int
+    name: str | None
+    pinned: bool
+    size: int
+    center: dict[FieldName, float | str]
+    usual: dict[FieldName, Usual]
+    distinctive: list[FieldName]  # every field, first those that most set the cluster apart

@@ -68,6 +68,7 @@ def restore_into(state: State, snapshot: Snapshot) -> None:
     require(np.isfinite(categories.moments).all(), "a category's mean")
     require(((facts["weight"] > 0) & (facts["hits"] > 0)).all(), "a category's weight")
     require(((facts["cluster"] >= NO_CLUSTER) & (facts["cluster"] < next_id)).all(), "a cluster id")
+    require((facts["cluster"][facts["kept"]] != NO_CLUSTER).all(), "a kept category's cluster")
     require(np.isin(facts["cluster"][categories.established], ids).all(), "a cluster's profile")
 
     progress = _from_names(snapshot["progress"], PROGRESS, 1)

@@ -10,6 +10,7 @@ from streamclust.online.budget import FREED_PART, make_room, price, radius_for
 from streamclust.online.calibration import calibrate
 from streamclust.online.coding import encode_rows
 from streamclust.online.grouping import group
+from streamclust.online.keeping import hold_weights, kept_weights
 from streamclust.online.learning import SETTLED, SUPPORT
 from streamclust.online.matching import NOBODY, distances_between
 from streamclust.online.network import (
@@ -30,7 +31,7 @@ from streamclust.online.network import (
     set_bars,
 )
 from streamclust.online.probation import detain_wild, release
-from streamclust.online.profiles import profile
+from streamclust.online.profiles import CENTER, profile
 from streamclust.online.scaling import fit_scales, tame_bounds
 from streamclust.online.state import State
 
@@ -43,6 +44,9 @@ _EARLY_PERIOD, _EARLY_BURST = 16_384, 8
 
 # Weights fall by a factor of e over about this many records, and a category with less is gone.
 FADE_SPAN, _LEAST_WEIGHT = 200_000, 0.05
+
+# A text value keeps its column, used or not, if this share of a kept cluster has it.
+_TELLING_SHARE = 0.25
 
 # The alarm's threshold rests on about this many novel records.
 _ALARM_MEMORY = 40
@@ -78,7 +82,7 @@ def keep_up(state: State) -> None:
 def free_categories(state: State, n_wanted: int) -> None:
     """Give up the cheapest categories, and tighten or loosen the vigilance to match."""
     categories = in_use(state.network)
-    prices = price(categories, distances_between(state.network), state.n_records)
+    prices = price(categories, distances_between(state.network), state.n_records, state.budget)
     state.network.progress["radius"] = radius_for(prices, state.budget)
     before = categories.facts["cluster"].copy()
     heirs = make_room(categories, prices, state.budget, n_wanted)
@@ -100,7 +104,7 @@ def review(state: State) -> None:
 
     categories = in_use(state.network)
     distances = distances_between(state.network)
-    prices = price(categories, distances, state.n_records)
+    prices = price(categories, distances, state.n_records, state.budget)
     progress["radius"] = radius_for(prices, state.budget)
     radii = calibrate(state.network, distances, prices.closest, bounds, state.fields.is_text)
     _regroup(state, categories, distances, radii)
@@ -146,7 +150,11 @@ def _fade(network: Network) -> None:
     progress = network.progress[0]
     elapsed = progress["n_records"] - progress["reviewed_at"]
     fading = 1 / (1 + elapsed / FADE_SPAN)
-    in_use(network).facts["weight"] *= fading
+    facts = in_use(network).facts
+    lasting = kept_weights(facts) if facts["kept"].any() else None
+    facts["weight"] *= fading
+    if lasting:
+        hold_weights(facts, lasting)
     network.columns[ROUGHNESS] *= fading
     # A young model's scores soon stop being like its present ones.
     memory = min(progress["n_records"] / 2, _ALARM_MEMORY / progress["novel_rate"])
@@ -158,7 +166,7 @@ def _without_the_faded(state: State) -> Categories:
     categories = in_use(state.network)
     facts = categories.facts
     expired = release(categories, state.network.progress["probation_clock"][0], state.n_records)
-    staying = ~expired & (facts["weight"] >= _LEAST_WEIGHT)
+    staying = (~expired | facts["kept"]) & (facts["weight"] >= _LEAST_WEIGHT)
     if not (categories.established & staying).any():
         # Novelty must be measured from something.
         facts["release_at"], staying = 0, facts["weight"] >= _LEAST_WEIGHT
@@ -172,6 +180,7 @@ def _without_the_faded(state: State) -> Categories:
 def _regroup(state: State, categories: Categories, distances: Codes, radii: Floats) -> None:
     facts, now = categories.facts, state.n_records
     placed = categories.established | facts["in_new_cluster"] | (facts["hits"] >= SUPPORT)
+    placed |= facts["kept"]
     if not placed.all():
         state.identities.note_retirements(facts["cluster"], facts["cluster"][placed], now)
         facts["cluster"][~placed] = NO_CLUSTER
@@ -183,8 +192,8 @@ def _regroup(state: State, categories: Categories, distances: Codes, radii: Floa
         members = members._replace(moments=members.moments.compress(~faded_out, axis=2))
     then = state.network.progress["reviewed_at"][0]
     groups, in_blob = group(members, distances, radii[placed], state.max_clusters, then, now)
-    weights = members.facts["weight"]
-    ids = state.identities.name_groups(groups, members.facts["cluster"], weights, now)
+    former, weights, kept = (members.facts[name] for name in ("cluster", "weight", "kept"))
+    ids = state.identities.name_groups(groups, former, weights, kept, now)
     on_probation = np.bincount(groups, weights * ~members.established) / np.bincount(
         groups, weights
     )
@@ -193,7 +202,14 @@ def _regroup(state: State, categories: Categories, distances: Codes, radii: Floa
 
 
 def _evict_unused_columns(state: State) -> None:
-    uses = state.network.columns[USES]
+    uses, facts = state.network.columns[USES], in_use(state.network).facts
+    if facts["kept"].any():
+        centers = state.known.ranges[
+            np.isin(state.known.ids, facts["cluster"][facts["kept"]]), CENTER
+        ]
+        uses += np.where(state.fields.is_text, centers >= _TELLING_SHARE, ~np.isnan(centers)).any(
+            axis=0
+        )
     kept = state.fields.worth_keeping(uses)
     uses[:] = 0
     if not kept.all():
