@@ -40,6 +40,7 @@ services:
     <<: *confined
     image: apache/kafka:4.3.1
     environment:
+      CLUSTER_ID: streamclust-local-nodeA
       KAFKA_NODE_ID: "1"
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@127.0.0.1:19093

@@ -29,7 +29,7 @@ class Ports(NamedTuple):
     controller: int = 9093  # always the one after Kafka's
     worker: int = 9464
     trainer: int = 9465
-    prometheus: int = 9090
+    prometheus: int = 9467  # 9090 is taken by the one that Debian's package starts
 
 
 class Failure(Exception):
