@@ -56,7 +56,7 @@ class StatusServer(ThreadingHTTPServer):
         is_guarded = page and (page.token or is_loopback(host))
         self.page = page if page and is_guarded and page.port in (None, port) else None
         self.page_elsewhere: str | None = None
-        threading.Thread(target=self.serve_forever, name="http", daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[0.1], name="http", daemon=True).start()
 
     @property
     def url(self) -> str:

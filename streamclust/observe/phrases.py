@@ -43,7 +43,8 @@ def usual(values: Sequence[float | str]) -> str:
         return number(low) if low == high else f"{number(low)} to {number(high)}"
     # Two digits of the range's width are all that tell the reader anything.
     places = 1 - math.floor(math.log10(high - low))
-    return " to ".join(number(round(end, max(places, 0)), digits=9) for end in (low, high))
+    ends = (number(round(end, max(places, 0)), digits=9) for end in (low, high))
+    return " to ".join(dict.fromkeys(ends))
 
 
 def reason(why: "Reason") -> str:

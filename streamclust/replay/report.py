@@ -56,13 +56,17 @@ class Report:
         write_atomically(self._path, render(self.facts()).encode())
 
     def _add_labels(self, views: list[View]) -> None:
-        labels = self._tally.agreement.commonest_labels()
+        """A share is of all the cluster's records, since perhaps only the faults have a label."""
+        labels, field = self._tally.agreement.commonest_labels(), self._pipeline.roles.label()
         for view in views:
             for cluster in view.clusters:
                 group = cluster.id if view.key is None else f"{cluster.id} {view.key}"
-                if found := labels.get(group):
-                    label, count, size = found
-                    cluster.label = label, count / size
+                label, count, labelled = labels.get(group, ("", 0, 0))
+                records = sum(part.clusters.get(cluster.id, 0) for part in view.slices)
+                if labelled > records / 2:
+                    # A bare number would pass for another id.
+                    text = label if any(map(str.isalpha, label)) else f"{field} {label}"
+                    cluster.label = text, count / max(records, labelled)
 
 
 def _training(retraining: "Retraining") -> Training:

@@ -6,22 +6,23 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.patches import Circle
+from matplotlib.patches import Circle, StepPatch
 
 from streamclust.arrays import Floats
 from streamclust.observe import phrases
 from streamclust.observe.page import placing
 from streamclust.observe.page.chart import ALARM, MUTED, Chart, tick_text
-from streamclust.observe.page.facts import Point
+from streamclust.observe.page.facts import Point, Slice
 from streamclust.observe.page.legend import NO_COLOUR, Legend
 from streamclust.observe.page.scales import Scale
-from streamclust.observe.page.time_axis import TimeAxis, along, outline
+from streamclust.observe.page.time_axis import TimeAxis
 
 MAP_SIZE = 500, 380
 SHOWN_BANDS = 80
 MARKERS = {"birth": "^", "merge": "D", "retirement": "X"}
 
 _LARGEST_RADIUS = 72
+_STEADY_RECORDS = 12  # of each cluster in a span
 _ON_STRONG, _ON_TINT = "#fefefe", "#1c2431"  # these stay as they are in the dark
 _LETTER = 6.6  # pixels, about
 
@@ -35,8 +36,8 @@ def cluster_map(legend: Legend, fields: list[str]) -> Markup:
     axes.set_axis_off()
     shares = np.array([legend.share(cluster) for cluster in clusters])
     unit = min(_LARGEST_RADIUS / np.sqrt(shares.max()), np.sqrt(0.26 * width * height / np.pi))
-    radii = np.maximum(unit * np.sqrt(shares), 11)
-    captions = [c.name or (c.label[0] if c.label else "") for c in clusters]
+    radii = np.maximum(unit * np.sqrt(shares), [max(11, 4.4 * len(str(c.id))) for c in clusters])
+    captions = [legend.caption(cluster.id) for cluster in clusters]
     # A name that does not fit its disc goes under it, and needs room there.
     below = [bool(c.name) and radius < 30 for c, radius in zip(clusters, radii, strict=True)]
     flat = placing.flatten(clusters, legend.scales, fields)
@@ -47,7 +48,7 @@ def cluster_map(legend: Legend, fields: list[str]) -> Markup:
         disc = axes.add_artist(Circle((x, y), radius, color=legend.colour(cluster.id), lw=0))
         chart.annotate(disc, legend.tooltip(cluster.id), legend.anchor(cluster.id))
         ink = _ON_STRONG if legend.is_strong(cluster.id) else _ON_TINT
-        lines = [(str(cluster.id), 14 if radius >= 30 else 11, "bold")]
+        lines = [(str(cluster.id), 14 if radius >= 30 else 10.5, "bold")]
         if radius >= 30 and caption:
             lines.append((phrases.text(caption, int(1.8 * radius / _LETTER)), 11, "normal"))
         if radius >= 44 or (radius >= 30 and not caption):
@@ -75,6 +76,14 @@ def record_plot(legend: Legend, fields: list[str], time: TimeAxis) -> Markup:
         across = np.array([point.at for point in points])
         time.fit(axes, MAP_SIZE[0] - 86)
     axes.set_autoscale_on(False)
+    # Records with the very same values would pass for one.
+    _, spot, sharing = np.unique([across, up], axis=1, return_inverse=True, return_counts=True)
+    piled = np.minimum(np.log2(sharing[spot.ravel()]) / 1000, 0.006)
+    shake = np.random.default_rng(0).normal(0, piled, (2, len(points)))
+    across, up = (
+        across + shake[0] * np.ptp(axes.get_xlim()),
+        up + shake[1] * np.ptp(axes.get_ylim()),
+    )
     rows = defaultdict(list)
     for row, point in enumerate(points):
         rows[None if point.novel else legend.heir(point.cluster)].append(row)
@@ -83,8 +92,8 @@ def record_plot(legend: Legend, fields: list[str], time: TimeAxis) -> Markup:
         colour, some = legend.colour(cluster), rows[cluster]
         [dots] = axes.plot(across[some], up[some], "o", color=colour, ms=4.6, mew=0, alpha=0.8)
         chart.annotate(dots, legend.tooltip(cluster), legend.anchor(cluster))
-    [rings] = axes.plot(across[novel], up[novel], "o", mec=ALARM, mfc="none", ms=5, mew=0.8)
-    chart.annotate(rings, "A novel record")
+    [rings] = axes.plot(across[novel], up[novel], "o", mec=ALARM, mfc="none", ms=6.5, mew=0.9)
+    chart.annotate(rings, "One of the strangest records")
     return chart.markup(f"Records by {' and '.join(map(phrases.text, fields))}")
 
 
@@ -100,20 +109,18 @@ def share_history(legend: Legend, time: TimeAxis, width: int) -> Markup:
     axes.set_ylim(0, 1)
     time.fit(axes, pixels, labelled=False)
     axes.tick_params(bottom=False)
-    at, numbers = outline(slices)
-    floor = np.zeros(len(at))
     ids = sorted(id for id, _ in legend.seen.most_common(SHOWN_BANDS))
-    for id in ids:
-        shares = along(legend.shares(id), numbers)
-        # Leaving out the stretches without it keeps the page small.
-        present = np.convolve(np.nan_to_num(shares) > 0, [1, 1, 1])[1:-1] > 0
-        band = axes.fill_between(at, floor, floor + shares, present, color=legend.colour(id), lw=0)
+    edges, shares = _steady_shares(slices, ids, most=pixels // 5)
+    across = (edges.repeat(2)[1:-1] - time.start) / (time.end - time.start) * pixels
+    floor = np.zeros(len(edges) - 1)
+    for id, share in zip(ids, shares, strict=True):
+        top = np.where(share > 0, floor + share, np.nan)
+        band = axes.add_artist(_band(edges, floor, top, legend.colour(id)))
         chart.annotate(band, legend.tooltip(id), legend.anchor(id))
-        across = (at - time.start) / (time.end - time.start) * pixels
-        _label_band(axes, legend, id, across, floor * height, (floor + shares) * height)
-        floor = floor + shares
-    if np.nanmin(floor) < 0.999:
-        chart.annotate(axes.fill_between(at, floor, 1, color=NO_COLOUR, lw=0), "Other clusters")
+        _label_band(axes, legend, id, across, floor.repeat(2) * height, top.repeat(2) * height)
+        floor = floor + share
+    rest = np.where((floor > 0) & (floor < 0.999), 1, np.nan)
+    chart.annotate(axes.add_artist(_band(edges, floor, rest, NO_COLOUR)), "Other clusters")
 
     rows = chart.axes(left, 10 + height, right, strip)
     rows.set_yticks(
@@ -137,13 +144,34 @@ def share_history(legend: Legend, time: TimeAxis, width: int) -> Markup:
     return chart.markup("Each cluster's share of the records over time")
 
 
+def _steady_shares(slices: list[Slice], ids: list[int], most: int) -> tuple[Floats, Floats]:
+    """Edges, and (ids, spans) shares. Slices are joined until chance no longer shapes the bands."""
+    counts = np.array([[part.clusters.get(id, 0) for part in slices] for id in ids], float)
+    records = np.array([part.records for part in slices], float)
+    per_cluster = np.median(records / np.maximum((counts > 0).sum(axis=0), 1))
+    joined = max(
+        -(-len(slices) // most), min(int(_STEADY_RECORDS / per_cluster), len(slices) // 30)
+    )
+    silences = {n for n in range(1, len(slices)) if slices[n - 1].end < slices[n].start}
+    starts = sorted(silences.union(range(0, len(slices), joined)))
+    shares = np.add.reduceat(counts, starts, axis=1) / np.add.reduceat(records, starts)
+    edges = [*(slices[start].start for start in starts), slices[-1].end]
+    gaps = [number for number, start in enumerate(starts) if start in silences]
+    ends = [slices[starts[gap] - 1].end for gap in gaps]
+    return np.insert(edges, gaps, ends), np.insert(shares, gaps, 0, axis=1)
+
+
+def _band(edges: Floats, floor: Floats, top: Floats, colour: str) -> StepPatch:
+    return StepPatch(top, edges, baseline=floor, color=colour, lw=0)
+
+
 def _label_band(
     axes: Axes, legend: Legend, id: int, across: Floats, low: Floats, high: Floats
 ) -> None:
     """Where the label has most room, if it fits anywhere. All is in pixels."""
-    if not np.nanmax(high - low) > 13:
+    if not (high - low > 13).any():
         return
-    for text in dict.fromkeys([legend.title(id, 20), str(id)]):
+    for text in dict.fromkeys([f"{id} {phrases.text(legend.caption(id), 20)}".strip(), str(id)]):
         half = len(text) * _LETTER / 2 + 2
         spots = np.arange(across[0] + half, across[-1] - half, 4)
         covered = spots[:, None] + np.linspace(-half, half, int(half))

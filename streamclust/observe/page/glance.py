@@ -49,7 +49,7 @@ def tiles(facts: Facts) -> Iterator[Tile]:
         learnt = sum(role in ("feature", "category") for role in facts.roles.values())
         yield Tile("Records", f"{facts.records:,}", phrases.count(learnt, "feature"), "fields")
     yield Tile("Clusters", f"{facts.n_clusters:,}", _about_clusters(facts), "clusters")
-    share = f"{percent(facts.novel / max(facts.records, 1))}; {percent(facts.novel_rate)} if steady"
+    share = f"{percent(facts.novel / max(facts.records, 1))}, {facts.novel_rate * 100:g}% expected"
     yield Tile("Novel", f"{facts.novel:,}", share, "novelty")
     n_open = sum(incident.end is None for incident in facts.incidents)
     yield Tile("Incidents", f"{facts.n_incidents:,}", f"{n_open or 'none'} open", "incidents")

@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex, to_rgb
 from streamclust.arrays import Floats
 from streamclust.observe import phrases
 from streamclust.observe.page.facts import Change, Cluster, View
-from streamclust.observe.page.scales import scales_of
+from streamclust.observe.page.scales import range_of, scales_of
 
 SHOWN_CLUSTERS = 100
 # There is no red, which is kept for novelty.
@@ -61,19 +61,27 @@ class Legend:
         red, green, blue = (c + (1 - c) * tint for c in to_rgb(PALETTE[cluster % len(PALETTE)]))
         return to_hex((red, green, blue))
 
-    def name_of(self, cluster: int) -> str | None:
-        return found.name if (found := self._by_id.get(cluster)) else None
+    def caption(self, cluster: int) -> str:
+        """Its name, or else the label that most of its records have."""
+        if not (found := self._by_id.get(cluster)):
+            return ""
+        return found.name or (found.label[0] if found.label and found.label[1] > 0.5 else "")
+
+    def usual(self, cluster: Cluster, field: str) -> str:
+        if not (found := range_of(cluster, field)):
+            return phrases.usual(cluster.usual[field])
+        return phrases.usual([self.scales[field].tidy(end) for end in found[::2]])
 
     def title(self, cluster: int, limit: int = phrases.MAX_TEXT) -> str:
-        name = self.name_of(cluster)
+        name = found.name if (found := self._by_id.get(cluster)) else None
         return f"{cluster} {phrases.text(name, limit)}" if name else str(cluster)
 
     def tooltip(self, cluster: int) -> str:
         lines = [f"Cluster {self.title(cluster)}"]
         if found := self._by_id.get(cluster):
             lines[0] += f": {phrases.count(found.size, 'record')}"
-            telling = list(found.usual.items())[:3]
-            lines += [f"{phrases.text(field)} {phrases.usual(usual)}" for field, usual in telling]
+            telling = list(found.usual)[:3]
+            lines += [f"{phrases.text(field)} {self.usual(found, field)}" for field in telling]
         elif (heir := self.heir(cluster)) != cluster:
             lines[0] += f", now part of {self.title(heir)}"
         return "\n".join(lines)
@@ -89,8 +97,13 @@ class Legend:
 
     def _share_out_palette(self) -> dict[int, str]:
         """A colour goes by the id where it can, so that it stays when the page is reloaded."""
-        on_timeline = max(self.seen.total(), 1)
-        weights = {id: count / on_timeline for id, count in self.seen.items() if id >= 0}
+        # One that fills the stream for a while stands out, however small it is in all.
+        peaks = Counter[int]()
+        for part in self.view.slices:
+            peaks |= Counter({id: 1000 * n // part.records for id, n in part.clusters.items()})
+        total = max(self.seen.total(), 1)
+        weights = {id: n / total + peaks[id] / 10_000 for id, n in self.seen.items() if id >= 0}
+        weights = {id: weight / (1 if id in self._by_id else 3) for id, weight in weights.items()}
         for cluster in self.clusters:
             weights[cluster.id] = max(weights.get(cluster.id, 0), self.share(cluster))
             weights[cluster.id] += bool(cluster.name)

@@ -42,12 +42,14 @@ def novelty_history(
 
 def _draw_scores(axes: Axes, facts: Facts) -> None:
     at, numbers = outline(facts.slices)
+    # A new model finds everything strange, and calls nothing novel. That must not set the scale.
+    usual_top = np.quantile([part.top_novelty for part in facts.slices], 0.75)
+    low, high = _decades([0, max(10, usual_top, *(s.novelty for s in facts.strangers))])
     top = along(_decades([part.top_novelty for part in facts.slices]), numbers)
     mean = along(_decades([part.mean_novelty for part in facts.slices]), numbers)
     axes.fill_between(at, mean, top, color=ACCENT, alpha=0.16, lw=0)
     axes.plot(at, top, color=ACCENT, lw=1)
     axes.plot(at, mean, color=MUTED, lw=1.2)
-    low, high = _decades([0])[0], max(np.nanmax(top), 1.0)
     powers = range(0, int(high) + 1, int(high // 4) + 1)
     axes.set_yticks(powers, [tick_text(10.0**power) for power in powers])
     axes.set_ylim(low, high + 0.1 * (high - low))

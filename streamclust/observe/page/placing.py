@@ -62,8 +62,9 @@ def flatten(clusters: Sequence[Cluster], scales: Mapping[str, Scale], axes: list
         marks[row, [columns[pair] for pair in pairs]] = _TEXT_WEIGHT
     table = _centred(np.hstack([centers(clusters, scales), marks]))
     flat: Floats = table @ np.linalg.svd(table, full_matrices=False).Vh[:2].T
-    if len(axes) == 2 == flat.shape[1]:
+    if axes and flat.shape[1] == 2:
         plotted = _centred(centers(clusters, {field: scales[field] for field in axes}))
+        plotted = np.pad(plotted, [(0, 0), (0, 2 - len(axes))])
         left, _, right = np.linalg.svd(flat.T @ plotted)
         flat = flat @ left @ right
     return flat if flat.shape[1] == 2 else np.zeros((len(clusters), 2))

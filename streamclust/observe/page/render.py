@@ -145,7 +145,7 @@ def _sparkline(legend: Legend, cluster: int, time: TimeAxis) -> str:
 def _matrix(confusion: dict[str, dict[str, int]]) -> dict[str, Any]:
     """Of the largest classes. What they were taken for beyond those is counted together."""
     totals = {name: sum(row.values()) for name, row in confusion.items()}
-    classes = sorted(totals, key=lambda name: -totals[name])[:LISTED_CLASSES]
+    classes = sorted(sorted(totals, key=lambda name: -totals[name])[:LISTED_CLASSES])
     rows = {name: [confusion[name].get(other, 0) for other in classes] for name in classes}
     rest = {name: totals[name] - sum(row) for name, row in rows.items()}
     if has_rest := any(rest.values()):

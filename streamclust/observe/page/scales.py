@@ -14,7 +14,9 @@ from streamclust.arrays import Floats
 from streamclust.observe.page.facts import Cluster
 
 # A field that reaches this many times further than most clusters lie apart has its tails drawn in.
-_LONG_TAIL = 30
+_LONG_TAIL = 60
+# Differences below this share of a field's values are what is left of rounding.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,12 @@ class Scale:
     def over(cls, ranges: Floats) -> Self:
         """`ranges` has a row of low, centre and high for each cluster."""
         low, high, middle = ranges.min(), ranges.max(), float(np.median(ranges[:, 1]))
-        if not high > low:
+        noise = _ROUNDING * max(abs(low), abs(high))
+        if not high - low > 2 * noise:
             margin = max(abs(low) * 0.01, 0.5)
             return cls(low - margin, high + margin)
         offsets = abs(ranges - middle)
-        spread = float(np.quantile(offsets[offsets > 0], 0.4))
+        spread = float(np.quantile(offsets[offsets > noise], 0.5))
         if high - low < _LONG_TAIL * spread:
             return cls(low, high)
         return cls(low, high, 0.0 if abs(middle) < 3 * spread else middle, spread)
@@ -43,23 +46,27 @@ class Scale:
         low, high = self._bend([self.low, self.high])
         return np.asarray((self._bend(values) - low) / (high - low))
 
+    def tidy(self, value: float) -> float:
+        """Without the digits that tell no clusters apart."""
+        return _rounded(value, (self.knee or self.high - self.low) / 1000)
+
     def ticks(self, start: float, stop: float) -> list[float]:
         """Round values between two places."""
         low, high = self._bend([self.low, self.high])
-        bent = low + np.linspace(start, stop, 7) * (high - low)
+        bent = low + np.linspace(start, stop, 15) * (high - low)
         if self.knee is None:
-            values = MaxNLocator(5).tick_values(bent[0], bent[-1]).tolist()
+            values = MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]).tick_values(*bent[[0, -1]]).tolist()
         else:
             offsets = self.knee * np.sinh(bent)
             values = [_rounded(self.origin + d, max(abs(d), self.knee)) for d in offsets.tolist()]
-            values += [0.0]
-        kept: list[float] = []
-        for value in sorted(values):
-            place = self.place(value)
-            is_clear = not kept or place - self.place(kept[-1]) > (stop - start) / 9
+            # The roundest come first, and keep the others away.
+            values = sorted([0.0, *values], key=lambda value: f"{abs(value):e}"[:6])
+        kept: dict[float, float] = {}
+        for value, place in zip(values, self.place(values).tolist(), strict=True):
+            is_clear = all(abs(place - other) > (stop - start) / 8 for other in kept.values())
             if start <= place <= stop and is_clear:
-                kept.append(value)
-        return kept
+                kept[value] = place
+        return sorted(kept)
 
     def _bend(self, values: ArrayLike) -> Floats:
         offsets = np.asarray(values, float) - self.origin

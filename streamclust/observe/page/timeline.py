@@ -19,6 +19,7 @@ SAMPLED_PER_BIN = 12
 STRANGERS_PER_BIN = 3
 CLUSTERS_PER_BIN = 256
 SAMPLED_FIELDS = 64
+MARKED_POINTS = 40
 
 # With fewer records in a bin, shares are mostly noise. So bins are joined, down to this many.
 _STEADY_RECORDS, _FEWEST_SLICES = 30, 40
@@ -28,7 +29,6 @@ class Sampled(NamedTuple):
     rank: float  # the lowest are kept
     at: float
     cluster: int
-    novel: bool
     fields: list[str]
     values: Floats
 
@@ -127,9 +127,12 @@ class Timeline:
         return [stranger for part in self._bins.values() for stranger, _ in part.strangers]
 
     def points(self) -> list[Point]:
-        ordinary = [kept for part in self._bins.values() for kept in part.sample if not kept.novel]
-        novel = [kept for part in self._bins.values() for _, kept in part.strangers]
-        return [Point(s.at, s.cluster, s.novel, _finite(s)) for s in ordinary + novel]
+        """The sample, and then the strangest records, which alone are marked as novel."""
+        sample = [kept for part in self._bins.values() for kept in part.sample]
+        found = [pair for part in self._bins.values() for pair in part.strangers]
+        found.sort(key=lambda pair: -pair[0].novelty)
+        marked = [(kept, False) for kept in sample] + [(s, True) for _, s in found[:MARKED_POINTS]]
+        return [Point(kept.at, kept.cluster, novel, _finite(kept)) for kept, novel in marked]
 
     def _is_too_fine(self) -> bool:
         """Too few records in a bin, or too many empty bins between records that come steadily."""
@@ -189,8 +192,7 @@ class Timeline:
         results = passing.results
 
         def sampled(row: int, rank: float) -> Sampled:
-            verdict = int(results.cluster[row]), bool(results.novel[row])
-            return Sampled(rank, float(passing.at[row]), *verdict, *values[row])
+            return Sampled(rank, float(passing.at[row]), int(results.cluster[row]), *values[row])
 
         novelty = results.novelty[part.rows]
         ids, counts = np.unique(results.cluster[part.rows], return_counts=True)
