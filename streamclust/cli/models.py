@@ -1,9 +1,8 @@
 """`streamclust models`: see, publish and roll back a service's classifiers."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,7 +14,7 @@ from streamclust.cli.terminal import printable
 
 if TYPE_CHECKING:
     from streamclust.retrain.reports import Card
-    from streamclust.service.catalogue import Catalogue
+    from streamclust.service.link import Link
 
 app = typer.Typer(
     help="List, publish or roll back a service's classifiers.",
@@ -23,7 +22,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_YEAR_2000, _YEAR_5000 = 946_684_800, 95_617_584_000
+_LISTED_CLASSES = 12
+_HELD = ", and held until `streamclust models release`"
 
 
 @app.command("list")
@@ -44,15 +44,17 @@ def list_(
     given = dict(locals())
     import msgspec
 
-    with _open_catalogue(given) as catalogue:
-        catalogue.refresh()
-    live, cards = catalogue.live, [card for _, card in sorted(catalogue.cards.items())]
+    from streamclust.service.catalogue import Catalogue
+
+    with _open_link(given) as link:
+        (catalogue := Catalogue(link)).refresh()
+    cards, live, held = catalogue.history
     if as_json:
-        listing = {"live": live.version, "held": live.held, "models": msgspec.to_builtins(cards)}
+        listing = {"live": live, "held": held, "models": msgspec.to_builtins(cards)}
         print(json.dumps(listing))
         return
     for card in cards:
-        state = ", in service" + " and held" * live.held if card.version == live.version else ""
+        state = ", in service" + " and held" * held if card.version == live else ""
         print("\n".join(map(printable, _describe(card, state))))
     if not cards:
         print("no model has been published")
@@ -81,17 +83,20 @@ def publish(
     """
     given = dict(locals())
     from streamclust.service.catalogue import Catalogue
-    from streamclust.service.link import open_link
-    from streamclust.service.model_files import read_model
-    from streamclust.service.settings import ServiceSettings
+    from streamclust.service.model_files import read_model, try_out
     from streamclust.service.window_log import latest_windows
 
-    settings, content = ServiceSettings.from_options(given), file.read_bytes()
-    with open_link(settings) as link:
+    content = file.read_bytes()
+    with _open_link(given) as link:
         stream = latest_windows(link.journal(link.topics.windows))
-        card = Catalogue(link).publish(read_model(str(file), content, channel, stream), hold=hold)
+        model = read_model(str(file), content, channel, stream)
+        named = try_out(str(file), model, stream)
+        card = (catalogue := Catalogue(link)).publish(model, hold=hold)
     assert card
-    print(f"model {card.version} is in service")
+    print(f"model {card.version} is in service" + _HELD * (hold or catalogue.live.held))
+    if named:
+        counts = {name or "no class": count for name, count in named.most_common()}
+        print(printable(f"the latest {named.total():,} windows: {_listed(counts)}"))
 
 
 @app.command()
@@ -112,9 +117,14 @@ def rollback(
       streamclust models rollback --topic sensors
       streamclust models rollback 3 --topic sensors
     """
-    with _open_catalogue(dict(locals())) as catalogue:
-        restored = catalogue.roll_back(version)
-    print(f"model {restored} is in service, and held until `streamclust models release`")
+    given = dict(locals())
+    from streamclust.service.catalogue import Catalogue
+    from streamclust.service.window_log import latest_windows, shape_of
+
+    with _open_link(given) as link:
+        shape = shape_of(latest_windows(link.journal(link.topics.windows)))
+        restored = Catalogue(link).roll_back(version, *shape)
+    print(f"model {restored} is in service{_HELD}")
 
 
 @app.command()
@@ -131,40 +141,44 @@ def release(
     Example:
       streamclust models release --topic sensors
     """
-    with _open_catalogue(dict(locals())) as catalogue:
-        catalogue.release()
-    print("the trainer may replace the model in service")
-
-
-@contextmanager
-def _open_catalogue(given: dict[str, Any]) -> Iterator["Catalogue"]:
+    given = dict(locals())
     from streamclust.service.catalogue import Catalogue
+
+    with _open_link(given) as link:
+        was_held = Catalogue(link).release()
+    print("the trainer may replace the model in service" if was_held else "no model was held")
+
+
+def _open_link(given: dict[str, Any]) -> AbstractContextManager["Link"]:
     from streamclust.service.link import open_link
     from streamclust.service.settings import ServiceSettings
 
-    with open_link(ServiceSettings.from_options(given)) as link:
-        yield Catalogue(link)
+    return open_link(ServiceSettings.from_options(given))
 
 
 def _describe(card: "Card", state: str) -> Iterator[str]:
-    yield f"model {card.version}{state}: {card.stage}, published {_moment(card.created)}"
+    from streamclust.retrain.reports import moment
+
+    cause = f" on {card.cause}" if card.cause else ""
+    yield f"model {card.version}{state}: {card.stage}, published {moment(card.created)}{cause}"
     if card.score is not None:
         rival = "" if card.rival_score is None else f", against {card.rival_score:.3f}"
         yield f"  score     balanced accuracy {card.score:.3f}{rival}"
-        yield "  recall    " + ", ".join(f"{c} {recall:.2f}" for c, recall in card.recalls.items())
+        yield "  recall    " + _listed(card.recalls, ".2f")
+        yield "  stages    " + _listed(card.scores, ".3f")
     yield "  channels  " + ", ".join(card.channels)
     if not card.sources:
         yield "  classes   " + ", ".join(card.classes)
         return
-    span = f", from {_moment(card.times[0])} to {_moment(card.times[1])}" if card.times else ""
+    span = f", from {moment(card.times[0])} to {moment(card.times[1])}" if card.times else ""
     yield f"  data      {sum(card.classes.values()):,} windows of {card.window}{span}"
-    yield "  classes   " + ", ".join(f"{name} {count}" for name, count in card.classes.items())
-    yield "  labels    " + ", ".join(f"{name} {count}" for name, count in card.sources.items())
+    yield "  classes   " + _listed(card.classes)
+    yield "  labels    " + _listed(card.sources)
     yield f"  cost      {card.microseconds or 0:,.0f} µs a window, {card.size / 1000:,.0f} kB"
 
 
-def _moment(seconds: float) -> str:
-    """A small number is likelier a count than a date."""
-    if not _YEAR_2000 <= seconds < _YEAR_5000:
-        return f"{seconds:,.10g}"
-    return f"{datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S} UTC"
+def _listed(values: Mapping[str, float], form: str = ",") -> str:
+    shown = [f"{name} {value:{form}}" for name, value in values.items()]
+    if more := len(shown[_LISTED_CLASSES:]):
+        shown[_LISTED_CLASSES:] = [f"and {more} more"]
+    return ", ".join(shown)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from streamclust.cli import kafka_options, options
-from streamclust.cli.daemon import log_to_stderr, stop_on_signals
+from streamclust.cli import daemon, kafka_options, options
 from streamclust.cli.terminal import printable
+from streamclust.observe import logs
 from streamclust_connectors.errors import ExpectedError
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _RESTART_DELAY = 5.0  # seconds
 _STOP_PATIENCE = 5.0
+
+log = logging.getLogger(__name__)
 
 
 def retrain(
@@ -40,6 +42,8 @@ def retrain(
     retrain_every: kafka_options.RetrainEvery = None,
     label_delay: kafka_options.LabelDelay = None,
     config: options.Config = None,
+    log_format: daemon.LogFormat = None,
+    log_level: daemon.LogLevel = None,
 ) -> None:
     """Train classifiers on a service's windows, and publish the better ones.
 
@@ -54,14 +58,12 @@ def retrain(
     given = dict(locals())
     if force and not once:
         raise typer.BadParameter("it needs --once", param_hint="--force")
-    stop = stop_on_signals()
+    stop, settings = daemon.stop_on_signals(), daemon.load_and_log(given, "trainer")
 
     from streamclust.retrain.reports import Outcome
-    from streamclust.service.settings import ServiceSettings
     from streamclust.service.trainer import Trainer
 
-    trainer = Trainer(ServiceSettings.from_options(given), stop)
-    log_to_stderr()
+    trainer = Trainer(settings, stop)
     if not once:
         trainer.run()
         return
@@ -87,8 +89,9 @@ def trainer_alongside(settings: "ServiceSettings") -> Iterator[None]:
 def _keep_trainer(settings: "ServiceSettings", done: threading.Event) -> None:
     import multiprocessing
 
+    train = logs.carried_into("trainer", _train)
     while not done.is_set():
-        process = multiprocessing.get_context("spawn").Process(target=_train, args=[settings])
+        process = multiprocessing.get_context("spawn").Process(target=train, args=[settings])
         process.start()
         while process.is_alive() and not done.wait(0.5):
             pass
@@ -97,12 +100,11 @@ def _keep_trainer(settings: "ServiceSettings", done: threading.Event) -> None:
         process.kill()
         process.join()
         if not done.wait(_RESTART_DELAY):
-            log = logging.getLogger(__name__)
             log.warning("the trainer ended with code %s; starting another", process.exitcode)
 
 
 def _train(settings: "ServiceSettings") -> None:
-    stop, log = stop_on_signals(), log_to_stderr("trainer: ")
+    stop = daemon.stop_on_signals()
 
     from streamclust.retrain.steps import when_orphaned
     from streamclust.service.trainer import Trainer

@@ -21,6 +21,7 @@ _SOURCES = {
     Source.CLUSTER: "by their clusters' ids",
     Source.PENDING: "unlabelled",
     Source.NOVEL: "left out as novel",
+    Source.RECURRING: "left out as like a labelled incident",
     Source.STRADDLING: "left out for straddling labels",
 }
 
@@ -47,6 +48,7 @@ def totals(retraining: "Retraining") -> dict[str, Any]:
         "confusion": retraining.confusion,
         "rounds": dict(retraining.rounds),
         "failures": retraining.failures,
+        "waiting": retraining.retrainer.shortfalls,
         "promotions": promotions,
     }
 
@@ -75,6 +77,8 @@ def _rounds(retraining: "Retraining", wrap: Wrap) -> Iterator[str]:
         )
     for stage, failure in retraining.failures.items():
         yield from wrap("  failed      ", f"{stage}: {failure}")
+    for name, reason in list(retraining.retrainer.shortfalls.items())[:_LISTED_CLASSES]:
+        yield from wrap("  waiting     ", f"{name!r}: {reason}")
     if (last := retraining.last_round) and (last.waiting or last.outcome != Outcome.PROMOTED):
         yield from wrap("  the last    ", str(last))
 

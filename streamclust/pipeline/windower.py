@@ -12,10 +12,9 @@ from streamclust.pipeline import sliding
 from streamclust.pipeline.channels import Channels, LabelCodes
 from streamclust.pipeline.results import Results
 from streamclust.pipeline.rings import Rings
-from streamclust.pipeline.roles import Roles
+from streamclust.pipeline.roles import Role, Roles
 from streamclust.pipeline.settings import StreamSettings
 from streamclust.pipeline.sliding import EARLIER_WINDOW, IRREGULARITIES, READINGS, WINDOW, slide
-from streamclust.pipeline.times import to_seconds
 from streamclust.pipeline.windows import Form, Verdicts, Windows, texts
 from streamclust.storage import Snapshot, StorageError
 
@@ -60,6 +59,13 @@ class Windower:
         evicted = rings.evicted
         rows = self._rows(results, roles)
         rings.widen(len(self.channels.names))
+        # A field that has proved to be a counter or an id has no readings, and none are missing.
+        ignored = [
+            READINGS + column
+            for column, name in enumerate(self.channels.names)
+            if roles.known.get(name) == Role.IGNORE
+        ]
+        rows[:, ignored] = 0
         times = rows[:, sliding.TIME].copy()
         if arrivals is not None:
             rows[:, sliding.TIME] = np.where(np.isnan(times), arrivals, times)
@@ -73,6 +79,7 @@ class Windower:
             counts[sliding.LONG_KEY] += np.count_nonzero(slots < 0)
             start, size, count = run.stop, size + len(cut), count + len(ends)
         cut, ends, completers, window_of = map(np.concatenate, zip(*pieces, strict=True))
+        cut[:, ignored] = np.nan
         counts[sliding.EVICTED] = rings.evicted - evicted
         counts[sliding.UNTIMED] = np.isnan(times).sum() if roles.time() else 0
         self.records += len(rows)
@@ -136,12 +143,12 @@ class Windower:
         rows = np.empty((len(results), READINGS + len(self.channels.names)))
         rows[:, sliding.NUMBER] = np.arange(self.records, self.records + len(rows))
         rows[:, sliding.CLUSTER], rows[:, sliding.NOVEL] = results.cluster, results.novel
-        time, label = roles.time(), roles.label()
+        label = roles.label()
         frames = results.batch.placed_frames()
         for (start, frame), features in zip(frames, results.features, strict=True):
             block = rows[start : start + frame.height]
             self.channels.read(features, block[:, READINGS:])
-            block[:, sliding.TIME] = to_seconds(frame[time]) if time and time in frame else np.nan
+            block[:, sliding.TIME] = roles.times(frame)
             block[:, sliding.LABEL] = (
                 self._labels.read(frame[label]) if label and label in frame else sliding.UNLABELLED
             )

@@ -1,6 +1,7 @@
 """The retraining loop within a replay. It goes by counts, never by the clock, so it repeats."""
 
 import math
+from bisect import insort
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,10 +13,19 @@ import msgspec
 
 from streamclust.pipeline import Pipeline, Results
 from streamclust.pipeline.classifier import Classifier
+from streamclust.pipeline.events import RowEvent
 from streamclust.pipeline.windows import Verdicts, Windows
 from streamclust.retrain.labels import Source
 from streamclust.retrain.ranges import LabelRange
-from streamclust.retrain.reports import Card, Confusion, Model, Round, confusion_of, recalls_of
+from streamclust.retrain.reports import (
+    Card,
+    Confusion,
+    Model,
+    Round,
+    confusion_of,
+    model_event,
+    recalls_of,
+)
 from streamclust.retrain.retrainer import Retrainer
 from streamclust.retrain.settings import RetrainSettings
 from streamclust.retrain.steps import run_here
@@ -82,7 +92,7 @@ class Retraining:
         assert pipeline.windower
         cut = pipeline.cut_windows(results)
         self.irregular.update(cut.irregular)
-        verdicts, rest = [], cut.windows
+        verdicts, rest, promoted = [], cut.windows, len(self.promotions)
         while rest:
             room = self._next_look - self.windows
             part, rest = rest[:room].compacted(), rest[room:]
@@ -93,6 +103,10 @@ class Retraining:
             if self.windows == self._next_look:
                 self._look(records=int(part.last[-1]) + 1, hop=part.form.hop)
         results.verdicts = pipeline.windower.name(cut, Verdicts.joined(verdicts))
+        before = pipeline.windower.records - len(results)
+        for records, _, card in self.promotions[promoted:]:
+            event = model_event("model_published", card, card.replaces, held=False)
+            insort(results.events, RowEvent(records - 1 - before, event), key=lambda e: e.row)
 
     def take_in(self) -> None:
         """Score the windows that have been classified since the last call, and sample them."""

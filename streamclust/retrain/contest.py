@@ -39,6 +39,7 @@ SELECTION, RIVAL, SKETCHES = "channels", "in-service", "sketches"
 MARGIN = 0.005  # of balanced accuracy, by which a challenger must win
 _LEAST_EFFORT = 0.02
 _EFFORTS_TRIED = 3
+_UNSTEADY = "dropped: either the earlier or the later windows have no readings of it"
 _CHANNEL_NUMBER = re.compile(r"(?<=repeats )channel (\d+)$")
 _HEADROOM = 0.7  # of the budget, aimed at when effort is cut, since a refitted model is larger
 
@@ -90,6 +91,9 @@ class Contest:
         tried = [report for report in self._reports if report.stage in self._settings.stages]
         if all(report.has_failed for report in tried):
             return self._end(Outcome.FAILED, "every stage failed")
+        if all(report.has_failed or report.outcome == Ended.TOO_SLOW for report in tried):
+            reason = f"no stage is within a predict_budget of {self._budget:,.0f} µs"
+            return self._end(Outcome.KEPT, f"{reason}: raise that, or the hop")
         return self._end(Outcome.KEPT, "no stage won")
 
     def _face(self, rival: Model | None) -> Round | None:
@@ -113,14 +117,19 @@ class Contest:
     def _select_channels(self) -> tuple[list[str], Floats, Floats]:
         holdout, report = self._holdout, self._report(SELECTION)
         cases = holdout.windows.readings(holdout.windows.channels)
-        reported = np.flatnonzero(~np.isnan(cases[holdout.earlier]).all(axis=(0, 2)))
+        has_readings = ~np.isnan(cases).all(axis=2)
+        # One that has come or gone would tell the classes apart by their age alone.
+        is_steady = [has_readings[part].any(axis=0) for part in (holdout.earlier, holdout.later)]
+        if not len(reported := np.flatnonzero(np.logical_and(*is_steady))):
+            report.outcome, report.detail = Ended.CRASHED, "no channel has lasted"
+            raise StepFailed(report.outcome, report.detail)
         cases = cases[:, reported]
         usual = np.nanmedian(cases[holdout.earlier], axis=(0, 2))
         cases = filled(cases, usual)
         earlier = cases[holdout.earlier], holdout.classes[holdout.earlier]
         chosen, reasons = self._step(report, stages.select_channels, *earlier)
         names = [holdout.windows.channels[channel] for channel in reported]
-        self._reasons = dict.fromkeys(holdout.windows.channels, "dropped: it has no readings")
+        self._reasons = dict.fromkeys(holdout.windows.channels, _UNSTEADY)
         for name, reason in zip(names, reasons, strict=True):
             self._reasons[name] = _CHANNEL_NUMBER.sub(lambda found: names[int(found[1])], reason)
         channels = [names[channel] for channel in chosen]

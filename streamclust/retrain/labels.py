@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from streamclust.arrays import Indices
+from streamclust.arrays import Flags, Indices
 from streamclust.pipeline.sliding import CLUSTER, LABEL, NOVEL, TIME, UNLABELLED, UNUSABLE
 from streamclust.pipeline.windows import Texts, Windows, texts
 from streamclust.retrain.ranges import LabelRanges
@@ -18,6 +18,7 @@ ClusterId: TypeAlias = tuple[str | None, int]
 _VALUES_AT_ONCE = 1 << 22
 # A steady stream has a few novel records, which would otherwise spoil every long window.
 _RECORDS_PER_FALSE_ALARM = 200
+_TELLING_SHARE = 1 / 8  # of a window's records, which tie it to a cluster
 
 
 class Source(IntEnum):
@@ -30,7 +31,8 @@ class Source(IntEnum):
     CLUSTER = 4
     PENDING = 5
     NOVEL = 6
-    STRADDLING = 7
+    RECURRING = 7
+    STRADDLING = 8
 
 
 class Labelling(NamedTuple):
@@ -44,6 +46,7 @@ class Labeller:
     def __init__(self, settings: RetrainSettings) -> None:
         self.ranges = LabelRanges()
         self.names: dict[ClusterId, str] = {}
+        self._incident_clusters: set[ClusterId] = set()
         self._settings = settings
         self._has_field = settings.label is not None
 
@@ -55,6 +58,32 @@ class Labeller:
         parts = [self._label(part, now) for part in windows.parts(_VALUES_AT_ONCE)]
         empty = Labelling(texts([]), np.empty(0, np.int64))
         return Labelling(*map(np.concatenate, zip(empty, *parts, strict=True)))
+
+    def note_incidents(self, windows: Windows, labelling: Labelling) -> bool:
+        """Find the clusters that labelled incidents gave rise to. Returns whether they changed.
+
+        A fault that keeps coming back stops being novel, and nobody labels what the model already
+        names. Those clusters are what keeps it out of the background. `windows` is oldest first.
+        """
+        classes, sources = labelling
+        is_incident = (sources <= Source.NAME) & (classes != self._settings.background)
+        incidents = np.flatnonzero(is_incident)
+        clusters = windows[incidents].column(CLUSTER).astype(np.int64)
+        novel = windows[incidents].column(NOVEL) > 0
+        commonest = _commonest(np.where(novel, clusters, -2 - np.arange(windows.form.length)))
+        telling = _is_telling(novel & (clusters == commonest[:, None]))
+        births: dict[ClusterId, int] = {}
+        for place, cluster in zip(incidents[telling], commonest[telling].tolist(), strict=True):
+            key = windows.key[place] if windows.form.model_per_key else None
+            births.setdefault((key, cluster), place)
+        ordinary = np.isin(sources, (Source.BACKGROUND, Source.PENDING, Source.RECURRING))
+        found = {
+            cluster
+            for cluster, place in births.items()
+            if not _lie_in(windows[np.flatnonzero(ordinary[:place])], {cluster}).any()
+        }
+        has_changed, self._incident_clusters = found != self._incident_clusters, found
+        return has_changed
 
     def _label(self, windows: Windows, now: float) -> Labelling:
         codes = {label: code for code, label in enumerate(windows.labels)}
@@ -72,6 +101,7 @@ class Labeller:
             Source.FIELD: (in_field != UNLABELLED).any(axis=1),
             Source.NAME: code != UNLABELLED,
             Source.NOVEL: windows.column(NOVEL).sum(axis=1) > tolerated,
+            Source.RECURRING: _lie_in(windows, self._incident_clusters),
             Source.BACKGROUND: (windows.stamp + delay <= now) & math.isfinite(delay),
         }
         sources = np.select(list(conditions.values()), list(conditions), Source.PENDING)
@@ -101,6 +131,21 @@ class Labeller:
         owners = windows.key if windows.form.model_per_key else [""] * len(ids)
         names = [f"{key} cluster {id}".lstrip() for key, id in zip(owners, ids, strict=True)]
         return Labelling(texts(names), np.full(len(ids), Source.CLUSTER))
+
+
+def _lie_in(windows: Windows, clusters: set[ClusterId]) -> Flags:
+    """Whether a telling share of each window's records is in those clusters."""
+    inside = np.zeros((len(windows), windows.form.length), bool)
+    for key in {key for key, _ in clusters}:
+        owned = slice(None) if key is None else np.flatnonzero(windows.key == key)
+        ids = [cluster for owner, cluster in clusters if owner == key]
+        inside[owned] = np.isin(windows[owned].column(CLUSTER), ids)
+    return _is_telling(inside)
+
+
+def _is_telling(records: Flags) -> Flags:
+    """Never one record alone, which may be a false alarm."""
+    return np.asarray(records.sum(axis=1) >= max(records.shape[1] * _TELLING_SHARE, 2))
 
 
 def _commonest(rows: Indices) -> Indices:

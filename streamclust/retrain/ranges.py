@@ -17,6 +17,7 @@ from streamclust.pipeline.windows import Texts
 
 MAX_RANGES = 100_000
 _MAX_MESSAGE_BYTES = 4096
+_RECENT_RANGES = 20
 
 _Label = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_LABEL_CHARS)]
 
@@ -52,6 +53,10 @@ class LabelRange(NamedTuple):
         key = None if given.key is None else str(given.key)
         return cls(key, start, end, None if given.label is None else label_text(given.label))
 
+    def overlaps(self, other: "LabelRange") -> bool:
+        shares_a_key = self.key == other.key or None in (self.key, other.key)
+        return shares_a_key and self.start <= other.end and other.start <= self.end
+
 
 class LabelRanges:
     """Where ranges overlap, the one that came later holds. Past MAX_RANGES the oldest go."""
@@ -66,6 +71,15 @@ class LabelRanges:
     def extend(self, ranges: Iterable[LabelRange]) -> None:
         self._ranges = [*self._ranges, *ranges][-MAX_RANGES:]
         self._bounds = np.array([(r.start, r.end) for r in self._ranges]).reshape(-1, 2).T
+
+    def recent(self) -> dict[str, LabelRange]:
+        """The last range of each label among the latest few, unless a later one overrides it."""
+        latest = self._ranges[-_RECENT_RANGES:]
+        return {
+            given.label: given
+            for place, given in enumerate(latest)
+            if given.label and not any(later.overlaps(given) for later in latest[place + 1 :])
+        }
 
     def paint(self, keys: Texts, times: Floats, codes: dict[str, int]) -> Indices:
         """The label of each of `(windows, time)`, as a code. New labels are added to `codes`."""

@@ -1,17 +1,21 @@
 """What is told of a model, and of a round of retraining."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import NamedTuple, Self, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import msgspec
 import numpy as np
 
+from streamclust.pipeline.events import Event
 from streamclust.storage import Snapshot, StorageError
 
 FROM_FILE = "file"  # as a stage: published by hand
 MAX_MODEL_BYTES = 64 << 20
 _LISTED_CLASSES = 5
+_NAMES_IN_AN_EVENT = 20
+_YEAR_2000, _YEAR_5000 = 946_684_800, 95_617_584_000
 
 # For each true class, how often each class was predicted. Zeros are left out.
 Confusion: TypeAlias = dict[str, dict[str, int]]
@@ -77,6 +81,30 @@ class History(NamedTuple):
     cards: list[Card]  # oldest first
     live: int  # the version that should be in service; 0 for none
     held: bool
+
+
+Change: TypeAlias = Literal["model_published", "model_rolled_back", "model_released"]
+
+
+def model_event(kind: Change, card: Card, previous: int, held: bool) -> Event:
+    """`previous` is the version that was in service. Only the trainer gives a card its cause."""
+    return {
+        "kind": kind,
+        "model": card.version,
+        "previous": previous or None,
+        "by": "trainer" if kind == "model_published" and card.cause else "operator",
+        "held": held,
+        "stage": card.stage,
+        "score": card.score,
+        "classes": list(card.classes)[:_NAMES_IN_AN_EVENT],
+    }
+
+
+def moment(seconds: float) -> str:
+    """A small number is likelier a count than a date."""
+    if not _YEAR_2000 <= seconds < _YEAR_5000:
+        return f"{seconds:,.10g}"
+    return f"{datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S} UTC"
 
 
 class Model(NamedTuple):

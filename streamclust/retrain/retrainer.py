@@ -10,6 +10,7 @@ from streamclust.retrain.labels import Labeller, Source
 from streamclust.retrain.reports import Card, Model, Outcome, Round
 from streamclust.retrain.sample import MIN_WINDOWS, Sample
 from streamclust.retrain.settings import RetrainSettings
+from streamclust.retrain.shortfalls import shortfalls
 from streamclust.retrain.steps import Runner
 from streamclust.retrain.triggers import Triggers
 
@@ -23,6 +24,10 @@ class Retrainer:
         self._efforts: dict[str, float] = {}
         self._background_due: float | None = None
         self._is_awaiting_background = False
+
+    @property
+    def shortfalls(self) -> dict[str, str]:
+        return shortfalls(self.sample, self.labeller.ranges)
 
     def cause(self, live: Card | None, is_scheduled: bool, now: float) -> str | None:
         """Why a round should be held now, if it should."""

@@ -16,6 +16,7 @@ MIN_WINDOWS = 8  # of a class, before it can be both learnt and checked
 MAX_BYTES = 32 << 20
 _LEAST_QUOTA = 12
 _TIMELESS_SHARE = 1 / 4
+_STRANGE = (Source.NOVEL, Source.RECURRING)
 
 
 class Sample:
@@ -40,7 +41,10 @@ class Sample:
         pool = Windows.joined([p for p in parts if p.form.length == parts[-1].form.length])
         identities = np.stack([pool.stamp, pool.last, pool.partition], axis=1)
         pool = pool[np.unique(identities, axis=0, return_index=True)[1]]
-        classes, sources = self._labeller.label(pool, now)
+        labelling = self._labeller.label(pool, now)
+        if self._labeller.note_incidents(pool, labelling):
+            labelling = self._labeller.label(pool, now)
+        classes, sources = labelling
         kept = self._choose(pool, classes, sources)
         self.windows = pool[kept].compacted()
         self.labelling = Labelling(classes[kept], sources[kept])
@@ -57,8 +61,9 @@ class Sample:
         aged = lots * _ages(pool)
         kept = [*small, *(_thinned(group, quota, lots, aged) for group in large)]
         # What waits out the delay is kept evenly, or little of it would last that long.
-        for source, priority in ((Source.PENDING, lots), (Source.NOVEL, aged)):
-            kept.append(_thinned(np.flatnonzero(sources == source), size // 2, lots, priority))
+        pending, strange = sources == Source.PENDING, np.isin(sources, _STRANGE)
+        for group, priority in ((pending, lots), (strange, aged)):
+            kept.append(_thinned(np.flatnonzero(group), size // 2, lots, priority))
         return np.sort(np.concatenate(kept))
 
 

@@ -13,8 +13,8 @@ from multiprocessing.process import BaseProcess
 from typing import Any, Protocol, TypeVar
 
 import psutil
-from tqdm import tqdm
 
+from streamclust.observe import logs
 from streamclust.retrain.reports import StageOutcome, StepFailed
 
 T = TypeVar("T")
@@ -112,7 +112,9 @@ def _spawn() -> tuple[BaseProcess, Connection]:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     with theirs:
-        process = context.Process(target=_serve, args=[theirs], daemon=True)
+        process = context.Process(
+            target=logs.carried_into("fit", _serve), args=[theirs], daemon=True
+        )
         process.start()
     return process, ours
 
@@ -127,6 +129,9 @@ def _exchange(pipe: Connection, step: Callable[..., Any], arguments: Any) -> Any
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     when_orphaned(lambda: os._exit(1))
+    os.environ["TQDM_DISABLE"] = "1"  # a bar is no line of a log; tqdm reads this on import
+    from tqdm import tqdm
+
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a kill would leave behind
     os.nice(5)  # the workers come first
     with suppress(EOFError, OSError):

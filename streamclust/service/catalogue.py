@@ -12,8 +12,9 @@ from typing import Annotated
 import msgspec
 
 from streamclust.observe.naming import Refusal
-from streamclust.retrain.reports import MAX_MODEL_BYTES, Card, History, Model
+from streamclust.retrain.reports import MAX_MODEL_BYTES, Card, Change, History, Model, model_event
 from streamclust.service.errors import ModelError
+from streamclust.service.event_log import send_events
 from streamclust.service.journal import Entry, to_chunks
 from streamclust.service.link import Link
 from streamclust.storage import StorageError, unpack
@@ -21,7 +22,7 @@ from streamclust_connectors.kafka.admin import Span
 from streamclust_connectors.kafka.interface import Writer
 
 KEPT_VERSIONS = 20
-_MAX_NOTE_BYTES = 1 << 20
+_MAX_NOTE_BYTES = 8 << 20
 _MAX_COMPRESSED = MAX_MODEL_BYTES + (1 << 20)
 
 
@@ -121,12 +122,16 @@ class Catalogue:
             self._drop_oldest(writer)
             self._put(writer, f"model/{card.version}", model.content)
             self._put(writer, f"card/{card.version}", msgspec.json.encode(card))
-            live = Live(card.version, hold or self.live.held)
-            self._put(writer, "live", msgspec.json.encode(live))
+            self._make_live(writer, "model_published", card, hold or self.live.held)
         return card
 
-    def roll_back(self, version: int | None) -> int:
-        """Serve that version, or else the one before, and hold it. Raises ModelError."""
+    def roll_back(
+        self, version: int | None, length: int | None = None, channels: Collection[str] = ()
+    ) -> int:
+        """Serve that version, or else the one before, and hold it.
+
+        Raises ModelError, also if it does not suit windows of that length and those channels.
+        """
         with self._changing() as writer:
             earlier = list(self.lineage())[1:]
             if version is None and not earlier:
@@ -135,19 +140,29 @@ class Catalogue:
             if version not in self.cards:
                 kept = ", ".join(map(str, sorted(self.cards))) or "none"
                 raise ModelError(f"{self._topic.name} has no model {version}; it keeps {kept}")
-            self.fetch(self.check(version, None, ()))
-            self._put(writer, "live", msgspec.json.encode(Live(version, held=True)))
+            card = self.fetch(self.check(version, length, channels)).card
+            self._make_live(writer, "model_rolled_back", card, held=True)
         return version
 
-    def release(self) -> None:
+    def release(self) -> bool:
+        """Returns whether a model was held."""
         with self._changing() as writer:
-            self._put(writer, "live", msgspec.json.encode(Live(self.live.version)))
+            version, was_held = self.live.version, self.live.held
+            if was_held:
+                lost = Card(version=version, stage="", window=None, channels=[], classes={})
+                self._make_live(writer, "model_released", self.cards.get(version, lost), False)
+        return was_held
 
     @contextmanager
     def _changing(self) -> Iterator[Writer]:
         with self._link.transaction(self._topic) as writer:
             self.refresh(fenced=True)
             yield writer
+
+    def _make_live(self, writer: Writer, change: Change, card: Card, held: bool) -> None:
+        self._put(writer, "live", msgspec.json.encode(Live(card.version, held)))
+        event = model_event(change, card, self.live.version, held) | {"at": time.time()}
+        send_events(writer, self._link.topics.events, [event])
 
     def _put(self, writer: Writer, name: str, content: bytes) -> None:
         writer.send(self._topic.name, 0, *to_chunks(name, content, self._topic))

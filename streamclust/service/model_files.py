@@ -1,5 +1,6 @@
 """Makes a saved classifier ready to publish, and refuses one that workers would refuse."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +12,11 @@ from streamclust.pipeline.windows import Windows
 from streamclust.retrain.reports import FROM_FILE, MAX_MODEL_BYTES, Card, Model
 from streamclust.retrain.settings import SAVED_AS
 from streamclust.service.errors import ModelError
+from streamclust.service.window_log import shape_of
 from streamclust.storage import Snapshot, StorageError, pack, unpack
 from streamclust_connectors.batch import plain_name
+
+_TRIED_WINDOWS = 100  # of each partition
 
 
 def read_model(
@@ -24,9 +28,9 @@ def read_model(
     except StorageError as error:
         raise ModelError(f"cannot publish {file}: {error}") from None
     channels = classifier.channels
-    if stream:
-        channels = _as_in_stream(channels, [name for part in stream for name in part.channels])
-        length = max(stream, key=lambda part: part.stamp.max()).form.length
+    length, known = shape_of(stream)
+    if length:
+        channels = _as_in_stream(channels, known)
         if window not in (None, length):
             raise ModelError(
                 f"{file} was made for windows of {window}, and the stream has {length}"
@@ -38,6 +42,20 @@ def read_model(
         raise ModelError(f"{file} has {len(packed):,} bytes, and the limit is {MAX_MODEL_BYTES:,}")
     classes = dict.fromkeys(classifier.classes.tolist(), 0)
     return Model(Card(stage=FROM_FILE, window=window, channels=channels, classes=classes), packed)
+
+
+def try_out(file: str, model: Model, stream: Sequence[Windows]) -> Counter[str]:
+    """What it calls the stream's latest windows, once loaded as by a worker. Raises ModelError."""
+    named = Counter[str]()
+    if length := shape_of(stream)[0]:
+        try:
+            classifier = Classifier.restore(unpack(model.content), 1)
+            classifier.warm_up(length)
+            for part in stream:
+                named.update(classifier.classify(part[-_TRIED_WINDOWS:]).name)
+        except Exception as error:
+            raise ModelError(f"{file} cannot classify windows of {length}: {error}") from None
+    return named
 
 
 def _open(saved: Snapshot, fields: Sequence[str] | None) -> tuple[Classifier, int | None]:

@@ -1,6 +1,7 @@
 """The trainer: follows the windows, holds a round when one is due, and publishes the winner."""
 
 import logging
+import math
 import threading
 import time
 from collections import Counter
@@ -24,6 +25,8 @@ from streamclust_connectors.kafka.interface import BrokerError
 DEFAULT_PORT = 9465
 UPDATE_INTERVAL = 1.0  # seconds
 _RETRY_DELAY = 2.0
+FIRST_RETRY = 15.0  # seconds after a failed round; it doubles while they keep failing
+_LOGGED_SHORTFALLS = 10
 
 log = logging.getLogger(__name__)
 
@@ -90,11 +93,13 @@ class _Session:
         self._intake = Intake(link, self._retrainer, metrics)
         self._catalogue = Catalogue(link)
         self._updated_at = -UPDATE_INTERVAL
+        self._short: set[str] = set()  # the classes that have been logged as waiting
+        self._passed_over: set[str] = set()  # by the last round
         self._keep_up()
 
     def follow(self) -> None:
         scheduled_at, rested_at = time.monotonic() + self._settings.retrain_every, 0.0
-        was_held = False
+        was_held, retry_at, patience = False, math.inf, FIRST_RETRY
         while True:
             time.sleep(0.1)
             if not self._keep_up() or (started := time.monotonic()) < rested_at:
@@ -104,18 +109,19 @@ class _Session:
             cause = self._retrainer.cause(card, is_scheduled, time.time())
             if live.held != was_held:
                 cause, was_held = "hold" if live.held else "release", live.held
-            if cause:
-                self.hold_round(cause)
-                # However fast labels come, fitting takes half of the time at most.
-                rested_at = 2 * time.monotonic() - started
-                scheduled_at = time.monotonic() + self._settings.retrain_every
+            if not cause and started < retry_at:
+                continue
+            has_failed = self.hold_round(cause or "retry").outcome == Outcome.FAILED
+            ended = time.monotonic()
+            # However fast labels come, fitting takes half of the time at most.
+            rested_at, scheduled_at = 2 * ended - started, ended + self._settings.retrain_every
+            retry_at = min(ended + patience, scheduled_at) if has_failed else math.inf
+            patience = 2 * patience if has_failed else FIRST_RETRY
 
     def hold_round(self, cause: str, force: bool = False) -> Round:
         self._intake.save_sample()
-        live, limits = (
-            self._catalogue.live,
-            (self._settings.fit_seconds, self._settings.fit_megabytes),
-        )
+        live = self._catalogue.live
+        limits = self._settings.fit_seconds, self._settings.fit_megabytes
         if live.held:
             self._retrainer.triggers.note_round()
             ended = Round(Outcome.HELD, f"model {live.version} is held until `models release`")
@@ -144,8 +150,22 @@ class _Session:
         self._health.report(None)
         self._metrics.published.set(self._catalogue.live.version)
         self._metrics.held.set(self._catalogue.live.held)
-        self._metrics.set_sample(Counter(filter(None, self._retrainer.sample.labelling.classes)))
+        self._report_sample()
         return True
+
+    def _report_sample(self) -> None:
+        counts = Counter(filter(None, self._retrainer.sample.labelling.classes))
+        shortfalls = self._retrainer.shortfalls
+        self._metrics.set_sample(counts)
+        self._metrics.waiting.set(len(shortfalls.keys() | (self._passed_over & counts.keys())))
+        for name in [name for name in shortfalls if name not in self._short][:_LOGGED_SHORTFALLS]:
+            log.log(
+                logging.INFO if name in counts else logging.WARNING,
+                "class %r waits: %s",
+                name,
+                shortfalls[name],
+            )
+        self._short = set(shortfalls)
 
     def _in_service(self) -> Model | None:
         """As a worker would choose it."""
@@ -160,7 +180,8 @@ class _Session:
     def _report(self, cause: str, ended: Round) -> None:
         self._metrics.rounds.labels(ended.outcome).inc()
         if ended.outcome != Outcome.HELD:
-            self._metrics.waiting.set(len(ended.waiting))
+            self._passed_over = set(ended.waiting)
+            self._report_sample()
         for stage in ended.stages:
             self._metrics.count_stage(stage.stage, stage.outcome, stage.seconds, stage.score)
             log.log(logging.WARNING if stage.has_failed else logging.INFO, "%s", stage)

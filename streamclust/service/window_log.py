@@ -60,6 +60,13 @@ def latest_windows(journal: Journal) -> list[Windows]:
     return [windows for windows in found if windows]
 
 
+def shape_of(latest: Sequence[Windows]) -> tuple[int | None, list[str]]:
+    """The length and the channels of the stream's windows, if it has any."""
+    newest = max(latest, key=lambda part: part.stamp.max(), default=None)
+    channels = list(dict.fromkeys(name for part in latest for name in part.channels))
+    return newest.form.length if newest else None, channels
+
+
 @dataclass
 class _Block:
     """A stretch of one partition, and the times of the records in it."""

@@ -51,6 +51,14 @@ class Stream:
         return [result.get("class") for result in self.results]
 
 
+def test_a_field_that_proves_to_be_a_counter_has_no_more_readings_and_none_are_missing():
+    values = np.random.default_rng(0).normal(size=400).tolist()
+    stream = Stream().feed([{"x": x, "beat": beat} for beat, x in enumerate(values)], size=20)
+    assert stream.series("beat")[0] == [0, 1, 2, 3]
+    assert np.isnan(stream.series("beat")[-1]).all()
+    assert stream.irregular["missing"] == 0
+
+
 def timed(times):
     return [{"time": time, "x": x} for x, time in enumerate(times)]
 

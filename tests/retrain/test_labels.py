@@ -2,11 +2,13 @@ import json
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from streamclust.pipeline.windows import Form
+from streamclust.pipeline.windows import Form, texts
 from streamclust.retrain.labels import Labeller, Source
 from streamclust.retrain.ranges import LabelRange
+from streamclust.retrain.sample import Sample
 from streamclust.retrain.settings import RetrainSettings
 from tests.retrain.streams import windows_of
 
@@ -46,6 +48,39 @@ def test_only_windows_that_stay_unlabelled_and_were_not_novel_form_the_backgroun
     assert labelled(windows, now=1299) == [("fault", "FIELD"), ("", "NOVEL"), ("", "PENDING")]
     assert labelled(windows, now=1300, background="fine")[2] == ("fine", "BACKGROUND")
     assert labelled(windows, label_delay=math.inf)[2] == ("", "PENDING")
+
+
+def settled(sample, windows=None):
+    sample.offered += [windows] if windows else []
+    sample.settle(math.inf)
+    return [Source(source).name for source in sample.labelling.sources]
+
+
+def test_a_fault_that_comes_back_unlabelled_and_no_longer_novel_is_not_background():
+    clusters, novel = np.repeat([1, 2, 1, 2, 1], 8), np.repeat([0, 1, 0, 0, 0], 8)
+    clusters[-1] = 2  # one stray record does not make a window a fault's
+    labeller = Labeller(RetrainSettings(label="label"))
+    sample = Sample(50, labeller)
+    labeller.ranges.extend([LabelRange("a", 8, 15, "leak")])
+    sources = settled(sample, windows_of([None] * 40, hop=8, CLUSTER=clusters, NOVEL=novel))
+    assert sources == ["BACKGROUND", "TOPIC", "BACKGROUND", "RECURRING", "BACKGROUND"]
+
+    labeller.ranges.extend([LabelRange("a", 8, 15, None)])
+    assert settled(sample) == ["BACKGROUND", "NOVEL", "BACKGROUND", "BACKGROUND", "BACKGROUND"]
+
+
+@pytest.mark.parametrize(
+    ("clusters", "label", "model_per_key"),
+    [([2, 2, 2], "leak", False), ([1, 2, 2], "background", False), ([1, 2, 2], "leak", True)],
+    ids=["healthy before", "labelled as healthy", "another key's"],
+)
+def test_only_a_cluster_that_an_incident_began_is_kept_from_the_background(
+    clusters, label, model_per_key
+):
+    labels, novel = [None] * 8 + [label] * 8 + [None] * 8, np.repeat([0, 1, 0], 8)
+    windows = windows_of(labels, hop=8, CLUSTER=np.repeat(clusters, 8), NOVEL=novel)
+    windows = replace(windows, form=Form(8, 8, model_per_key), key=texts(["a", "a", "b"]))
+    assert settled(Sample(50, Labeller(RetrainSettings())), windows)[2] == "BACKGROUND"
 
 
 def test_ranges_join_up_later_ones_hold_and_other_keys_are_passed_over():

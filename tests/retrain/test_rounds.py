@@ -161,6 +161,27 @@ def test_one_stage_that_crashes_does_not_stop_the_others(monkeypatch):
     assert Loop(*TWO, stages="shapelets").round().outcome == Outcome.FAILED
 
 
+def test_a_model_is_published_even_if_it_cannot_be_sketched(monkeypatch):
+    monkeypatch.setattr(stages, "sketch", lambda *_: 1 / 0)
+    ended = Loop(*TWO).round()
+    assert (outcomes(ended)["sketches"], ended.winner.card.shapelets) == ("crashed", [])
+
+
+def test_a_budget_that_no_stage_meets_is_given_as_the_reason():
+    ended = Loop(*TWO, predict_budget=1e-6).round()
+    assert (ended.outcome, "no stage is within a predict_budget" in ended.reason) == ("kept", True)
+
+
+def test_a_channel_that_has_ceased_is_not_learnt():
+    windows = spells(*TWO)
+    counter = np.where(np.arange(len(windows.rows)) < 100, windows.rows[:, 0], np.nan)
+    rows = np.column_stack([windows.rows, counter])
+    loop = Loop(*TWO)
+    loop.sample.windows = replace(windows, rows=rows, channels=["x", "counter"])
+    loop.sample.settle(math.inf)
+    assert loop.round().winner.card.channels == ["x"]
+
+
 def test_too_little_data_is_a_reason_to_wait():
     ended = Loop(("ok", 0, 40), ("leak", 5, 4)).round()
     assert (ended.outcome, ended.waiting, ended.stages) == (Outcome.WAITING, {"leak": 4}, [])

@@ -157,4 +157,6 @@ def test_writers_take_turns_and_old_versions_go(service, monkeypatch):
         assert one.publish(model_of(), over=Live(2)).replaces == 2
         with pytest.raises(ModelError, match="no model 1; it keeps 2, 3, 4"):
             other.roll_back(1)
+        with pytest.raises(ModelError, match="made for windows of 4 records, not 8"):
+            other.roll_back(None, 8)
         assert other.roll_back(None) == 2

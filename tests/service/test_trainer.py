@@ -12,10 +12,11 @@ from benchmarks.rig.local import wait_until
 from benchmarks.rig.worker import Endpoint
 from streamclust import save
 from streamclust.cli import app
+from streamclust.retrain import stages
 from streamclust.retrain.steps import Child, run_here
 from streamclust.service import trainer
 from streamclust.service.trainer import Trainer
-from tests.retrain.streams import NearestMean, use_nearest_mean
+from tests.retrain.streams import NearestMean, keep_every_channel, use_nearest_mean
 
 
 @pytest.fixture(autouse=True)
@@ -76,6 +77,20 @@ def test_ids_then_names_then_labels_are_learnt_and_the_sample_outlasts_its_windo
     assert "channels  x\n" in shown
     assert "windows of 8, from 0 to 1,459" in shown
 
+    assert "may replace" in command(service, "models", "release")
+    assert "no model was held" in command(service, "models", "release")
+    events = service.broker.answers(f"{service.topic}.events")
+    changes = [
+        (event["kind"], event["model"], event["previous"], event["by"], event["held"])
+        for event in events
+        if event["kind"].startswith("model_")
+    ]
+    assert changes == [
+        *(("model_published", n + 1, n or None, "trainer", False) for n in range(4)),
+        ("model_rolled_back", 3, 4, "operator", True),
+        ("model_released", 3, 3, "operator", False),
+    ]
+
 
 def test_two_running_trainers_learn_a_label_that_comes_long_after_its_windows(service):
     service.create()
@@ -106,6 +121,33 @@ def test_two_running_trainers_learn_a_label_that_comes_long_after_its_windows(se
     assert [model["classes"]["leak"] for model in listing(service)["models"]] == [14]
 
 
+def test_a_failed_round_is_held_again_and_a_label_that_misses_is_reported(
+    service, monkeypatch, caplog
+):
+    monkeypatch.setattr(trainer, "FIRST_RETRY", 0.1)
+    failures = iter([lambda *_: 1 / 0])
+    monkeypatch.setattr(
+        stages, "select_channels", lambda *a: next(failures, keep_every_channel)(*a)
+    )
+    service.create()
+    service.process([levels((0, 200), (9, 60))], window=8)
+    command(service, "label", "leak", "--from", 200, "--to", 259)
+    command(service, "label", "drip", "--of", "pump", "--from", 0, "--to", 99)
+    stop, endpoint = threading.Event(), Endpoint()
+    settings = service.settings(retrain_http=endpoint.http, label_delay=0, predict_budget=1e6)
+    thread = threading.Thread(target=Trainer(settings, stop).run, daemon=True)
+    thread.start()
+    try:
+        wait_until(lambda: endpoint.metric("streamclust_published_version"), "a model")
+        assert endpoint.samples("streamclust_retrain_rounds_total")["failed"] == 1
+        assert endpoint.metric("streamclust_waiting_classes") == 1
+    finally:
+        stop.set()
+        thread.join(30)
+    assert listing(service)["models"][0]["cause"] == "retry"
+    assert caplog.text.count("class 'drip' waits: no window in the sample has the key 'pump'") == 1
+
+
 def test_publish_ties_a_trained_model_to_fields_of_the_stream(service, tmp_path):
     service.create()
     service.process([{"Flow": 1, "heat": 9, "label": "a"}] * 8, window=4)
@@ -120,8 +162,12 @@ def test_publish_ties_a_trained_model_to_fields_of_the_stream(service, tmp_path)
     assert "label is not a channel of the stream, which has Flow, heat" in publish("heat", "label")
     assert "names one field twice" in publish("heat", "HEAT")
     assert listing(service)["models"] == []
-    assert "model 1 is in service" in publish("heat", "flow")
+    assert publish("heat", "flow") == "model 1 is in service\nthe latest 3 windows: 2 3\n"
     service.process([{"Flow": 1, "heat": 9}] * 2, window=4)
     assert service.results()[-1]["class"] == "2"
+    broken = NearestMean().fit(np.zeros((2, 2, 4)), [1, 2])
+    broken.codes_ += 9
+    save(broken, path)
+    assert "cannot classify windows of 4" in publish("heat", "flow")
     path.write_bytes(b"something else")
     assert "it is not a streamclust model" in publish("heat", "flow")
