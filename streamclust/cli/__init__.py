@@ -7,8 +7,21 @@ import sys
 
 import typer
 
-from streamclust.cli import demo, feed, models, naming, replay, retrain, run, state, train
-from streamclust.cli.terminal import printable
+from streamclust.cli import (
+    datasets,
+    demo,
+    feed,
+    inspect,
+    models,
+    naming,
+    replay,
+    retrain,
+    run,
+    state,
+    train,
+)
+from streamclust.observe import logs
+from streamclust.observe.phrases import printable
 from streamclust_connectors.errors import ExpectedError
 
 app = typer.Typer(
@@ -26,6 +39,7 @@ def _about() -> None:
 
 
 app.command()(demo.demo)
+app.command()(inspect.inspect)
 app.command(epilog=replay.EXAMPLES)(replay.replay)
 app.command()(run.run)
 app.command()(feed.feed)
@@ -35,6 +49,7 @@ app.command()(naming.label)
 app.add_typer(naming.clusters, name="clusters")
 app.add_typer(models.app, name="models")
 app.add_typer(state.app, name="state")
+app.add_typer(datasets.app, name="datasets")
 
 
 def main() -> None:
@@ -54,5 +69,8 @@ def main() -> None:
 
 
 def _fail(message: str, exit_code: int) -> None:
-    print(f"streamclust: {printable(message)}", file=sys.stderr)
+    if logs.is_started():
+        logs.log.error("%s", message, extra={"exit_code": exit_code})
+    else:
+        print(f"streamclust: {printable(message)}", file=sys.stderr)
     sys.exit(exit_code)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument
 
+from streamclust.cli import options
 from streamclust.cli.replay import run_with_progress
 
 _INTRODUCTION = """\
@@ -15,11 +16,15 @@ streamclust sees each record once, in order, with no labels, scaling or tuning.
 
 _NEXT_STEPS = """
 Now try your own data
-  streamclust replay FILE       CSV, TSV, ARFF or JSON Lines
+  streamclust inspect FILE      the fields of a table, a log or JSON Lines
+  streamclust replay FILE       cluster it; --report FILE.html draws a page
   streamclust run --topic T     JSON records on a Kafka topic"""
 
 
-def demo(name: Annotated[Literal["shuttle", "sensors"], Argument()] = "shuttle") -> None:
+def demo(
+    name: Annotated[Literal["shuttle", "sensors"], Argument()] = "shuttle",
+    report: options.Report = None,
+) -> None:
     """Show what streamclust does. Needs no broker or download.
 
     \b
@@ -40,7 +45,9 @@ def demo(name: Annotated[Literal["shuttle", "sensors"], Argument()] = "shuttle")
     from streamclust.replay import Replay, ReplayFiles
 
     # Built without the environment, whose settings are meant for the user's own streams.
-    job = Replay(ReplayFiles([Path(Shuttle().path)]), StreamSettings.model_construct())
+    job = Replay(
+        ReplayFiles([Path(Shuttle().path)], report=report), StreamSettings.model_construct()
+    )
     run_with_progress(job)
     Summary(job).print_all(sys.stdout, top=6)
     print(_NEXT_STEPS)

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from streamclust.cli import kafka_options, options
-from streamclust.cli.terminal import printable
+from streamclust.observe.phrases import printable
 
 _SKIPS_SHOWN = 10
 

@@ -47,6 +47,9 @@ ModelPerKey = Annotated[
 MaxKeys = Annotated[
     int | None, Option(metavar="N", help="The most keys that get a model.  [default: 100000]")
 ]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Write a page that shows the clusters.")
+]
 
 Files = Annotated[
     list[Path],

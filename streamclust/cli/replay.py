@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from streamclust.cli import options
+from streamclust.observe.phrases import printable
 
 if TYPE_CHECKING:
     from streamclust.replay import Replay
@@ -28,11 +29,13 @@ def replay(
     output: Annotated[
         Path | None, Option(help="Write each record's result, to a .csv, .jsonl or .parquet file.")
     ] = None,
-    report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write a page that shows the clusters.")
-    ] = None,
+    report: options.Report = None,
     rejects: Annotated[
         Path | None, Option(help="Write each skipped row's line and reason, likewise.")
+    ] = None,
+    events: Annotated[
+        Path | None,
+        Option(metavar="FILE.jsonl", help="Write births, merges, retirements and incidents."),
     ] = None,
     save: Annotated[Path | None, Option(help="Save the model and the fields' roles.")] = None,
     load: Annotated[Path | None, Option(help="Carry on from a saved model.")] = None,
@@ -85,6 +88,8 @@ def replay(
         print(json.dumps(summary.totals()))
     else:
         summary.print_all(sys.stdout, top)
+        if report:
+            print(printable(f"The report is in {report}"))
 
 
 def run_with_progress(job: "Replay") -> None:

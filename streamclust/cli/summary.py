@@ -1,15 +1,16 @@
 """What a replay found, as text for a terminal."""
 
-import math
 import shutil
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
 from streamclust.cli import summary_windows
-from streamclust.cli.terminal import printable
-from streamclust.online.reports import ClusterSummary, Reason, Usual
+from streamclust.cli.tables import aligned
+from streamclust.observe import phrases
+from streamclust.observe.phrases import printable
+from streamclust.online.reports import ClusterSummary
 from streamclust.pipeline import Role
 from streamclust.replay import Replay
 from streamclust.replay.scores import MAX_LABELS
@@ -19,7 +20,6 @@ _LISTED_FILES = 5
 _LISTED_FIELDS = 60
 _LISTED_STRANGERS = 5
 _REASONS = 2
-_MAX_TEXT = 32
 _MAX_WIDTH = 120
 
 
@@ -65,7 +65,7 @@ class Summary:
         for source in sources[:_LISTED_FILES]:
             yield f"{self._file(source.name)}: {source.description}"
         if more := len(sources[_LISTED_FILES:]):
-            yield f"and {_count(more, 'more file')}"
+            yield f"and {phrases.count(more, 'more file')}"
         roles, values = self._pipeline.roles, self._tally.values
         features, label = roles.learnt(), roles.label()
         texts = [f for f in features if f not in values or values[f].texts > values[f].numbers]
@@ -91,13 +91,13 @@ class Summary:
         yield f"The largest {top} of {len(clusters)} clusters" if clusters[top:] else "Clusters"
         labels = self._tally.agreement.commonest_labels()
         total = sum(cluster["size"] for cluster in clusters) or 1
-        rows = [["id", "records", "share", _text(self._pipeline.roles.label(), 22)]]
+        rows = [["id", "records", "share", phrases.text(self._pipeline.roles.label(), 22)]]
         for cluster in clusters[:top]:
             label, count, size = labels.get(cluster["id"], ("", 0, 0))
-            mostly = f"{_text(label, 16)} ({100 * count // size}%)" if size else ""
+            mostly = f"{phrases.text(label, 16)} ({100 * count // size}%)" if size else ""
             share = f"{cluster['size'] / total:.1%}"
-            rows.append([str(cluster["id"]), f"{cluster['size']:,}", share, mostly])
-        heading, *lines = _aligned(rows, ">>><" if labels else ">>>")
+            rows.append([_called(cluster), f"{cluster['size']:,}", share, mostly])
+        heading, *lines = aligned(rows, ">>><" if labels else ">>>")
         yield f"{heading}  usual range of its most telling fields"
         for line, cluster in zip(lines, clusters, strict=False):
             yield from self._profile(line + "  ", cluster)
@@ -106,7 +106,7 @@ class Summary:
         """As many fields as fit on the line, and a second line if that is only one."""
         usual = cluster["usual"]
         fields = (name for name in cluster["distinctive"] if usual.get(name))
-        ranges = [f"{_text(name)} {_usual(usual[name])}" for name in fields]
+        ranges = [f"{phrases.text(name)} {phrases.usual(usual[name])}" for name in fields]
         for _ in range(2):
             fit = 1
             while ranges[fit:] and len(start + ", ".join(ranges[: fit + 1])) <= self._width:
@@ -123,8 +123,8 @@ class Summary:
         yield f"The busiest {top} of {len(records):,} keys" if len(records) > top else "Keys"
         rows = [["key", "records", "clusters"]]
         for key, count in records.most_common(top):
-            rows.append([_text(key), f"{count:,}", str(keyed.read(key).n_clusters)])
-        yield from _aligned(rows, "<>>")
+            rows.append([phrases.text(key), f"{count:,}", str(keyed.read(key).n_clusters)])
+        yield from aligned(rows, "<>>")
 
     def _strangest(self) -> Iterator[str]:
         if not (strangers := self._tally.strangest(_LISTED_STRANGERS)):
@@ -132,13 +132,15 @@ class Summary:
         yield "The strangest records"
         rows = [["line", "novelty"]]
         for stranger in strangers:
-            key = f" ({_text(stranger.key)})" if stranger.key else ""
-            rows.append([self._place(stranger.place) + key, _number(stranger.novelty, digits=3)])
-        heading, *lines = _aligned(rows, ">>")
+            key = f" ({phrases.text(stranger.key)})" if stranger.key else ""
+            rows.append(
+                [self._place(stranger.place) + key, phrases.number(stranger.novelty, digits=3)]
+            )
+        heading, *lines = aligned(rows, ">>")
         yield f"{heading}  why"
         for line, stranger in zip(lines, strangers, strict=True):
-            reasons = [_reason(reason) for reason in stranger.why[:_REASONS]]
-            for reason in reasons or ["it belongs to a pattern that has only just appeared"]:
+            reasons = [phrases.reason(reason) for reason in stranger.why[:_REASONS]]
+            for reason in reasons or [phrases.NO_REASON]:
                 yield from self._wrapped(line + "  ", reason)
                 line = " " * len(line)
 
@@ -146,11 +148,11 @@ class Summary:
         tally = self._tally
         if tally.passed_over:
             conditions = ", ".join(self._pipeline.settings.where)
-            yield f"Passed over {_count(tally.passed_over, 'record')} that are not {conditions}"
+            yield f"Passed over {phrases.count(tally.passed_over, 'record')} that are not {conditions}"
         if not (total := tally.rejected.total()):
             return
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.rejected.most_common())
-        yield f"Skipped {_count(total, 'row')} ({reasons})"
+        yield f"Skipped {phrases.count(total, 'row')} ({reasons})"
         for place, detail in tally.first_rejects:
             yield from self._wrapped("  ", f"line {self._place(place)}: {detail}")
         if more := total - len(tally.first_rejects):
@@ -164,8 +166,8 @@ class Summary:
                 place, text = values.first_text
                 yield from self._wrapped(
                     "Note: ",
-                    f"{name} holds numbers, but also text in {_count(values.texts, 'record')}, "
-                    f"read as a category; the first is '{_text(text)}' "
+                    f"{name} holds numbers, but also text in {phrases.count(values.texts, 'record')}, "
+                    f"read as a category; the first is '{phrases.text(text)}' "
                     f"on line {self._place(place)}.",
                 )
         if guess := tally.possible_label(self._pipeline.roles):
@@ -178,7 +180,7 @@ class Summary:
         if repeated * 3 > tally.records and not self._pipeline.settings.key:
             yield from self._wrapped(
                 "Note: ",
-                f"{_count(repeated, 'record')} repeat the time before. If several devices take "
+                f"{phrases.count(repeated, 'record')} repeat the time before. If several devices take "
                 "turns, name their field with --key, or each window mixes them.",
             )
         if tally.agreement.too_many_labels:
@@ -187,14 +189,14 @@ class Summary:
     def _outcome(self) -> Iterator[str]:
         tally = self._tally
         yield (
-            f"{_count(tally.records, 'record')} in {self._seconds:.1f} s: "
-            f"{_count(self._pipeline.n_clusters, 'cluster')}, "
+            f"{phrases.count(tally.records, 'record')} in {self._seconds:.1f} s: "
+            f"{phrases.count(self._pipeline.n_clusters, 'cluster')}, "
             f"{tally.novel:,} novel ({tally.novel / tally.records:.2%})"
         )
         if tally.agreement:
             scores = tally.agreement.scores()
             yield (
-                f"Against {_count(tally.agreement.n_labels, 'label')}: "
+                f"Against {phrases.count(tally.agreement.n_labels, 'label')}: "
                 f"purity {scores['purity']:.3f}, "
                 f"NMI {scores['nmi']:.3f}, Rand index {scores['rand_index']:.3f}"
             )
@@ -219,50 +221,11 @@ class Summary:
         )
 
 
+def _called(cluster: ClusterSummary) -> str:
+    name = phrases.text(cluster["name"], 16) if cluster["name"] else ""
+    return f"{name} {cluster['id']}".lstrip()
+
+
 def _print(file: TextIO, sections: Iterable[Iterator[str]]) -> None:
     blocks = ("\n".join(printable(line).rstrip() for line in section) for section in sections)
     print("\n\n".join(filter(None, blocks)), file=file)
-
-
-def _aligned(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "".join(
-            f"  {c:{side}{width}}" for c, side, width in zip(row, alignments, widths, strict=False)
-        )
-        for row in rows
-    ]
-
-
-def _reason(reason: Reason) -> str:
-    value = reason["value"]
-    shown = _text(value) if isinstance(value, str) else _number(value)
-    usual = f"usually {_usual(reason['usual'])}" if reason["usual"] else "usually absent"
-    return f"{_text(reason['field'])} is {shown}, {usual}"
-
-
-def _usual(usual: Usual) -> str:
-    numbers = [value for value in usual if not isinstance(value, str)]
-    if not numbers:
-        return " or ".join(map(_text, usual[:2]))
-    low, high = numbers
-    if not 0 < high - low < math.inf:
-        return _number(low) if low == high else f"{_number(low)} to {_number(high)}"
-    # Two digits of the range's width are all that tell the reader anything.
-    places = 1 - math.floor(math.log10(high - low))
-    return " to ".join(_number(round(end, max(places, 0)), digits=9) for end in (low, high))
-
-
-def _number(value: float, digits: int = 7) -> str:
-    if 10 ** (digits - 1) <= abs(value) < 1e12:
-        return f"{value:,.0f}"
-    return f"{value + 0.0:,.{digits if abs(value) < 1e12 else 3}g}"
-
-
-def _text(value: object, limit: int = _MAX_TEXT) -> str:
-    text = printable(str(value))
-    return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,6 +1,7 @@
 """The roles that a field can have, and the one that its name and first value suggest."""
 
 import re
+from collections.abc import Collection
 from enum import StrEnum
 from functools import lru_cache
 
@@ -49,8 +50,13 @@ _ADDRESS = re.compile(
 )
 _CODE = re.compile(
     r"(.*_)?(proto|protocol|vlan|icmp_(type|code)|(status|error|fault|response)_code|http_status)"
-    r"|.{2,}_id"
+    r"|(.*_)?tcp_flags(_t[sc])?|.{2,}_id"
 )
+_KEY = re.compile(
+    rf"(device|sensor|machine|asset|node|host|station|unit|meter|pump|vehicle)(_?(id|name))?"
+    rf"|{_CALLER}_?(ip|addr)|id_orig_h"
+)
+MAX_CLASSES = 30
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_OR_CLOCK = re.compile(
@@ -75,6 +81,15 @@ def suggested_role(name: str, first_value: float | str | None) -> Role:
         return Role.TIME
     is_code = any(p.fullmatch(words) for p in (PORT, _ADDRESS, _CODE)) or last_part == "port"
     return Role.CATEGORY if is_code and not _has_fraction(first_value) else Role.FEATURE
+
+
+def could_be_key(name: str) -> bool:
+    return bool(_KEY.fullmatch(snake_case(name)))
+
+
+def could_be_class(values: Collection[float | str]) -> bool:
+    """Whether these, a field's distinct values, are a few names or whole numbers."""
+    return 1 < len(values) <= MAX_CLASSES and not any(map(_has_fraction, values))
 
 
 @lru_cache(maxsize=4096)

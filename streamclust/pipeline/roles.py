@@ -140,7 +140,8 @@ class Roles:
         """
         features = self.features(frame)
         unaided = Roles(StreamSettings.model_construct()).assign(frame)
-        roles, columns = self.assign(frame), {}
+        roles = {name: role for name, role in self.assign(frame).items() if name in unaided}
+        columns = {}
         for name, role in roles.items():
             if role == Role.CATEGORY and unaided[name] != role:
                 columns[name] = features[name]

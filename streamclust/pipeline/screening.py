@@ -10,13 +10,13 @@ import polars as pl
 
 from streamclust.arrays import Floats
 from streamclust.pipeline.hints import Role, snake_case
+from streamclust.pipeline.times import EPOCH_SECONDS
 from streamclust.pipeline.values import has_value, numbers_in
 
 SCREENED_VALUES = 100
 MAX_SCREENED_FIELDS = 256
 _FEWEST_IN_A_SHORT_TABLE = 20
 _FEWEST_TICKS = 10
-_EPOCH_SECONDS = (1e9, 4.1e9)  # the years 2001 to 2099
 # A few gigabytes, slowly growing, look just like seconds since 1970.
 _AMOUNT = re.compile(
     r"(^|_)(bytes?|octets|mem|memory|heap|rss|size|used|free|total|hz|freq(uency)?)(_|$)"
@@ -75,7 +75,7 @@ def _judge(name: str, sample: Sample) -> Role | None:
 
 def _is_clock(values: Floats) -> bool:
     """Several devices' records may come a little out of order."""
-    earliest, latest = _EPOCH_SECONDS
+    earliest, latest = EPOCH_SECONDS
     units = (unit for unit in (1, 1e3, 1e6, 1e9) if earliest * unit <= values.min())
     if not any(values.max() <= latest * unit for unit in units):
         return False

@@ -12,6 +12,8 @@ from streamclust.arrays import Floats
 
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
+EPOCH_SECONDS = (1e9, 4.1e9)  # the years 2001 to 2099
+
 # A time with no zone is taken as UTC.
 _FORMATS = [
     f"{date}{clock}"

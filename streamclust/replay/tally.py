@@ -9,11 +9,11 @@ import polars as pl
 
 from streamclust.online.reports import FieldName, Reason
 from streamclust.pipeline import Results, Role, Roles
+from streamclust.pipeline.hints import MAX_CLASSES, could_be_class
 from streamclust.replay.scores import Agreement
 from streamclust_connectors.batch import RejectReason, Source
 
 _LISTED_REJECTS = 10
-_MAX_CLASSES = 30
 
 
 class Place(NamedTuple):
@@ -53,7 +53,7 @@ class Tally:
         self.agreement = Agreement()
         self.records_by_key = Counter[str]()
         self._strangest: dict[FieldName | None, Stranger] = {}
-        self._last_column_values: set[float | str | None] = set()
+        self._last_column_values: set[float | str] = set()
 
     def add(self, results: Results, roles: Roles, source: Source) -> None:
         batch = results.batch
@@ -84,9 +84,8 @@ class Tally:
     def possible_label(self, roles: Roles) -> tuple[str, int] | None:
         """With no label: a table's last column, and its number of values, if they are few."""
         fields = next(iter(self.sources.values())).fields
-        classes = self._last_column_values - {None}
-        whole = all(isinstance(value, str) or value is None or value % 1 == 0 for value in classes)
-        if not roles.label() and len(fields) > 1 and whole and 1 < len(classes) <= _MAX_CLASSES:
+        classes = self._last_column_values
+        if not roles.label() and len(fields) > 1 and could_be_class(classes):
             return fields[-1], len(classes)
         return None
 
@@ -101,8 +100,8 @@ class Tally:
 
     def _add_values(self, column: pl.Series, source: Source, lines: np.ndarray) -> None:
         values = self.values.setdefault(column.name, FieldValues())
-        if column.name in source.fields[-1:] and len(self._last_column_values) <= _MAX_CLASSES:
-            self._last_column_values.update(column.unique().head(2 * _MAX_CLASSES))
+        if column.name in source.fields[-1:] and len(self._last_column_values) <= MAX_CLASSES:
+            self._last_column_values.update(column.drop_nulls().unique().head(2 * MAX_CLASSES))
         numbers = column.cast(pl.Float64, strict=False) if column.dtype == pl.String else column
         texts = numbers.null_count() - column.null_count()
         values.numbers += numbers.len() - numbers.null_count()

@@ -1,55 +1,14 @@
 import json
-import random
 import re
 import subprocess
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 import pytest
 
 import streamclust
-from streamclust.cli import main
-
-
-class Outcome(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs `streamclust` in this process, in a folder that holds plant.csv."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("COLUMNS", "80")
-    plant().write_csv("plant.csv")
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["streamclust", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return Outcome(stop.value.code, *capsys.readouterr())
-
-    return run
-
-
-def plant(count=4_000):
-    """Two modes of running, and one wild temperature ten records from the end."""
-    chance = random.Random(0)
-    modes = [chance.randrange(2) for _ in range(count)]
-    temperatures = [round(chance.gauss(20 + 60 * mode, 1), 3) for mode in modes]
-    temperatures[-10] = 5_000
-    return pl.DataFrame(
-        {
-            "when": [f"2024-03-01 10:00:{row % 60:02}" for row in range(count)],
-            "pump": [chance.choice(["007", "7"]) for _ in modes],
-            "temp": temperatures,
-            "flow": [round(chance.gauss(5 + 5 * mode, 0.1), 3) for mode in modes],
-            "Class": [["idle", "busy"][mode] for mode in modes],
-        }
-    )
+from tests.cli.plant import plant
 
 
 def verdicts(path):

@@ -101,3 +101,12 @@ def test_fed_records_give_the_same_features_with_no_settings():
     fed.assign(roles.for_feeding(frame))
     assert fed.having(Role.FEATURE) == roles.having(Role.FEATURE) == ["x"]
     assert fed.label() == "label"
+
+
+def test_feeding_goes_on_through_a_batch_in_which_a_field_is_empty():
+    roles = Roles(StreamSettings(label="kind"))
+    frame = pl.DataFrame({"x": [1.0, 2.0], "kind": ["a", None]})
+    assert [roles.for_feeding(row).columns for row in frame.iter_slices(1)] == [
+        ["x", "label"],
+        ["x"],
+    ]

@@ -40,3 +40,31 @@ def test_a_published_file_is_read_whole_and_scored(
     assert len(learnt) == features
     assert set(replay.pipeline.roles.known) - learnt == kept_out
     assert 0 < replay.tally.agreement.scores()["purity"] <= 1
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "records", "kept_out"),
+    [
+        ("zeek/conn.log", {}, 360, {"ts", "uid"}),
+        ("zeek/json/conn.log", {}, 50, {"ts", "uid"}),
+        ("suricata/eve.json", {}, 1_345, {"timestamp", "flow_id", "flow.start", "flow.end"}),
+        (
+            "suricata/eve.json",
+            {"where": "event_type=flow"},
+            1_176,
+            {"timestamp", "flow_id", "flow.start", "flow.end"},
+        ),
+        ("senml/*.csv", {"key": "source"}, 1_000, {"time", "source"}),
+        ("telegraf/metrics.out", {}, 353, {"time", "id"}),
+        ("cicids2017/*.zip", {}, 7_267, {"Flow ID", "Timestamp", "Label"}),
+        ("keystroke/keystroke.data", {}, 1_600, set()),
+        ("occupancy/*.txt", {"label": "Occupancy"}, 20_560, {"column 1", "date", "Occupancy"}),
+        ("nab/real*/*.csv", {}, 38_026, {"timestamp"}),
+        ("skab/*/*.csv", {}, 46_806, {"datetime", "anomaly", "changepoint"}),
+    ],
+)
+def test_logs_and_several_files_need_no_preparation(streams, files, settings, records, kept_out):
+    replay = Replay(ReplayFiles(sorted(streams.glob(files))), StreamSettings(**settings))
+    replay.run()
+    assert (replay.tally.records, replay.tally.rejected.total()) == (records, 0)
+    assert set(replay.pipeline.roles.known) - set(replay.pipeline.model.fields) == kept_out

@@ -11,7 +11,7 @@ from streamclust_connectors.files.layout import Layout, check_columns
 from streamclust_connectors.files.rows import Row
 from streamclust_connectors.files.text import Chunk
 
-_FIRST_LINE = re.compile(r"#separator (?:\\x([0-9a-fA-F]{2})|(.))\n")
+_FIRST_LINE = re.compile(r"#separator (?:\\x([0-9a-fA-F]{2})|(.)) *\n")
 _NUMERIC = ("count", "int", "double", "interval", "time", "port")
 
 
@@ -24,7 +24,7 @@ def zeek_layout(name: str, head: Chunk) -> Layout:
     assert first
     separator = first[2] or chr(int(first[1], 16))
     lines = list(takewhile(lambda line: line[:1] in ("#", ""), head.lines()))
-    declared = {cells[0]: cells[1:] for cells in (line.split(separator) for line in lines)}
+    declared = {cells[0]: cells[1:] for cells in (_cells(line, separator) for line in lines)}
     fields, types = declared.get("#fields", []), declared.get("#types", [])
     if not fields or not len(set(fields)) == len(fields) == len(types):
         raise InputError(f"{name}: a Zeek log needs #fields and #types lines of equal length")
@@ -43,10 +43,14 @@ def zeek_layout(name: str, head: Chunk) -> Layout:
     )
 
 
+def _cells(line: str, separator: str) -> list[str]:
+    return line.rstrip(" ").split(separator)
+
+
 def _split_rows(chunk: Chunk, name: str, separator: str, fields: Sequence[str]) -> Iterator[Row]:
     """Logs that were joined end to end repeat their declarations."""
     for number, line in enumerate(chunk.lines(), start=chunk.first_line):
-        cells = line.split(separator)
+        cells = _cells(line, separator)
         if cells[0] == "#fields" and cells[1:] != fields:
             raise InputError(
                 f"{name}, line {number}: a log with other fields begins; give it as its own file"

@@ -45,6 +45,7 @@ class Admin:
         complaints = _Complaints()
         logger = logging.getLogger("kafka.net.manager")
         logger.addHandler(complaints)
+        logging.getLogger("kafka").propagate = False  # the error below says it all, once
         try:
             self._admin = KafkaAdminClient(**options(connection))
         except (KafkaError, OSError) as error:
@@ -55,6 +56,7 @@ class Admin:
             raise BrokerError(f"cannot connect to Kafka at {servers}: {cause}") from error
         finally:
             logger.removeHandler(complaints)
+            logging.getLogger("kafka").propagate = True
 
     def describe(self, topic: str) -> TopicInfo | None:
         """None if there is no such topic."""

@@ -20,7 +20,7 @@ from streamclust_connectors.kafka.interface import (
     abandon_if_late,
 )
 
-# What matters comes back as an error, so the library's own log is silent unless asked for.
+# What matters comes back as an error, so the library's own log is silent unless we log.
 _LOG = logging.getLogger("librdkafka")
 _LOG.addHandler(logging.NullHandler())
 
@@ -55,7 +55,7 @@ class Librdkafka:
             "reconnect.backoff.max.ms": 1000,
             "socket.nagle.disable": True,
             "logger": _LOG,
-            "log_level": 0,
+            "log_level": 4,  # warnings
         }
 
     def reader(self, topic: str, *, wait: float, timed: bool = False) -> "_Reader":

@@ -34,6 +34,7 @@ def test_json_lines_may_begin_with_a_broken_line(read):
         (gzip.compress(b"x,y\n" + b"1,2\n" * 100)[:-9], "cut short"),
         (b'{\n  "x": 1\n}', "one JSON object over many lines"),
         (b"#separator \\x09\n#fields\tts\n", "Zeek"),
+        (b'// exported\n[\n {\n  "x": 1\n }\n]', "JSON below other text"),
         (b"<!DOCTYPE html>\n<html>", "HTML"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

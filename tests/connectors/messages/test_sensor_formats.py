@@ -1,0 +1,59 @@
+"""SenML and InfluxDB's line protocol."""
+
+import json
+
+import pytest
+
+from streamclust_connectors.messages import MessageDecoder
+
+
+def decode(*messages):
+    batch = MessageDecoder().decode([message.encode() for message in messages])
+    rows = (row for frame in batch.frames for row in frame.to_dicts())
+    records = [{name: value for name, value in row.items() if value is not None} for row in rows]
+    return records, [(reject.position, reject.reason) for reject in batch.rejects]
+
+
+def test_a_senml_pack_gives_a_record_for_each_device_and_time():
+    pack = [
+        {"bn": "pump/", "bt": 1.9e9, "bv": 100, "n": "bar", "v": 1.5},
+        {"n": "mode", "vs": "idle"},
+        {"n": "bar", "t": 5, "v": 2},
+        {"bn": "fan/", "bv": 0, "u": "Cel", "v": 20},
+    ]
+    assert decode(json.dumps(pack)) == (
+        [
+            {"device": "pump/", "time": 1.9e9, "bar": 101.5, "mode": "idle"},
+            {"device": "pump/", "time": 1.9e9 + 5, "bar": 102},
+            {"device": "fan/", "time": 1.9e9, "Cel": 20},
+        ],
+        [],
+    )
+
+
+def test_the_older_senml_may_follow_a_time_and_quote_its_numbers():
+    line = '1900000000000,{"e":[{"n":"source","sv":"a"},{"n":"dust","u":"x","v":"4.5"}]}'
+    assert decode(line) == ([{"time": 1.9e12, "source": "a", "dust": 4.5}], [])
+
+
+def test_plain_records_with_short_names_are_not_senml():
+    assert decode('[{"n": 1, "v": 2}, {"n": 3, "v": 4}]')[0] == [{"n": 1, "v": 2}, {"n": 3, "v": 4}]
+
+
+@pytest.mark.parametrize(
+    "pack", ['[{"n":"a","v":1},{"n":"a","v":2}]', '[{"n":"a","v":1,"t":"x"}]', '[{"n":"a","v":[]}]']
+)
+def test_unsound_senml_is_rejected_alone(pack):
+    assert decode(pack, '{"x": 1}') == ([{"x": 1}], [(0, "bad_senml")])
+
+
+def test_line_protocol_keeps_its_escapes_and_types():
+    line = r'my\ arm,id=ns\=2,site=a\,b n=3i,u=4u,e=-1.5e2,on=t,say="a \"b\", c=d" 1900000000000'
+    expected = {"measurement": "my arm", "id": "ns=2", "site": "a,b", "n": 3, "u": 4, "e": -150}
+    assert decode(line) == ([expected | {"on": 1, "say": 'a "b", c=d', "time": 1.9e12}], [])
+
+
+def test_a_message_may_hold_many_lines_and_a_bad_one_is_rejected_alone():
+    records, rejects = decode("# note\ncpu x=1\ncpu x=oops\ncpu x=2 -6795364578871345152\n")
+    assert records == [{"measurement": "cpu", "x": 1}, {"measurement": "cpu", "x": 2}]
+    assert rejects == [(0, "bad_line_protocol")]
