@@ -60,6 +60,11 @@ def compile_each_kernel_once(locks):
     Dispatcher.compile = compile_in_turn
 
 
+def pytest_make_parametrize_id(val, argname):
+    """An archive holds the time at which it was made, and all processes must agree on names."""
+    return argname if isinstance(val, bytes) and b"\0" in val else None
+
+
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not any(map(item.path.is_relative_to, WAITING)))
 
