@@ -18,6 +18,8 @@ PALETTE = (
 )
 NO_COLOUR = "#c3c9d2"
 
+_MOST_DISTINCT = 4  # the first of the palette
+
 
 class Legend:
     """The clusters that matter most get the palette, and the others its tints."""
@@ -107,8 +109,10 @@ class Legend:
         for cluster in self.clusters:
             weights[cluster.id] = max(weights.get(cluster.id, 0), self.share(cluster))
             weights[cluster.id] += bool(cluster.name)
+        chosen = sorted(weights, key=lambda id: -weights[id])[: len(PALETTE)]
         owners: dict[int, int] = {}
-        for id in sorted(sorted(weights, key=lambda id: -weights[id])[: len(PALETTE)]):
-            slots = ((id + step) % len(PALETTE) for step in range(len(PALETTE)))
+        for rank, id in enumerate(chosen):
+            choices = _MOST_DISTINCT if rank < _MOST_DISTINCT else len(PALETTE)
+            slots = ((id + step) % choices for step in range(choices))
             owners[next(slot for slot in slots if slot not in owners)] = id
         return {id: PALETTE[slot] for slot, id in owners.items()}

@@ -50,8 +50,9 @@ def _draw_scores(axes: Axes, facts: Facts) -> None:
     axes.fill_between(at, mean, top, color=ACCENT, alpha=0.16, lw=0)
     axes.plot(at, top, color=ACCENT, lw=1)
     axes.plot(at, mean, color=MUTED, lw=1.2)
-    powers = range(0, int(high) + 1, int(high // 4) + 1)
-    axes.set_yticks(powers, [tick_text(10.0**power) for power in powers])
+    ticks = [10.0**power for power in range(0, int(high) + 1, int(high // 4) + 1)]
+    ticks += [2, 5] if high < 1.5 else []
+    axes.set_yticks(np.log10(ticks), [tick_text(tick) for tick in ticks])
     axes.set_ylim(low, high + 0.1 * (high - low))
 
 

@@ -1,7 +1,6 @@
 """Where things go on the maps: the two fields to plot, and a place for each cluster's disc."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -9,65 +8,69 @@ from streamclust.arrays import Floats
 from streamclust.observe.page.facts import Cluster, Point
 from streamclust.observe.page.scales import Scale, range_of
 
-_CANDIDATE_FIELDS = 14
-_TEXT_WEIGHT = 0.5  # so that another value of a text field is about a field's range away
-_NUDGES = 300
-_GAP = 3.0
+_NARROWEST = 0.06  # of a field's scale; a cluster's usual range counts as at least this wide
+_ABSENT = -2.0  # where a cluster lies in a field that it lacks, so types of record keep apart
+_OTHER_TEXT = 1.5
+_STRESS_STEPS, _NUDGES = 100, 300
+_GAP = 3.0  # pixels
 
 
-def centers(clusters: Sequence[Cluster], scales: Mapping[str, Scale]) -> Floats:
-    """(clusters, fields), each from 0 to 1; NaN where a cluster lacks the field."""
-    placed = np.full((len(clusters), len(scales)), np.nan)
+def departures(clusters: Sequence[Cluster], scales: Mapping[str, Scale]) -> Floats:
+    """(clusters, fields): how far each centre is from the median, in widths of a usual range.
+
+    It is damped, so that one wild field does not outweigh all others.
+    """
+    table = np.empty((len(clusters), len(scales)))
     for column, (field, scale) in enumerate(scales.items()):
-        ranges = (range_of(cluster, field) for cluster in clusters)
-        placed[:, column] = scale.place([found[1] if found else np.nan for found in ranges])
-    return placed
+        ranges = [range_of(cluster, field) or (np.nan,) * 3 for cluster in clusters]
+        low, center, high = scale.place(ranges).T
+        width = max(np.nanmedian(high - low), _NARROWEST)
+        table[:, column] = np.arcsinh((center - np.nanmedian(center)) / width)
+    return np.nan_to_num(table, nan=_ABSENT)
 
 
 def telling_fields(
     clusters: Sequence[Cluster], points: Sequence[Point], scales: Mapping[str, Scale]
 ) -> list[str]:
-    """The two numeric fields by which most sampled records lie nearest to their own cluster."""
-    row_of = {cluster.id: row for row, cluster in enumerate(clusters)}
-    points = [point for point in points if point.cluster in row_of] or points
-    sampled = {field for point in points for field in point.values}
-    scales = {field: scale for field, scale in scales.items() if field in sampled}
-    if len(scales) <= 2:
-        return list(scales)
-    own = np.array([row_of.get(point.cluster, 0) for point in points])
-    # A small cluster counts for less than a large one, but for more than its size.
-    weights = 1 / np.sqrt(np.bincount(own)[own])
-    squares = {}
-    for (field, scale), middle in zip(scales.items(), centers(clusters, scales).T, strict=True):
-        values = scale.place([point.values.get(field, np.nan) for point in points]).clip(-1, 2)
-        squares[field] = np.nan_to_num((values[:, None] - middle) ** 2, nan=9.0).astype(np.float32)
-
-    def success(*fields: str) -> float:
-        distances = np.sum([squares[field] for field in fields], axis=0)
-        # Clusters that would be drawn on top of each other share the credit.
-        rivals = (distances <= distances[np.arange(len(own)), own, None] + 1e-4).sum(axis=1)
-        return float(weights @ (1 / rivals))
-
-    best = set(sorted(squares, key=success, reverse=True)[:_CANDIDATE_FIELDS])
-    pairs = combinations([field for field in scales if field in best], 2)
-    return list(max(pairs, key=lambda pair: success(*pair)))
+    """The two numeric fields over whose plane the clusters and their records spread most."""
+    samples = {field: [p.values[field] for p in points if field in p.values] for field in scales}
+    fields = [field for field, values in samples.items() if values]
+    if len(fields) <= 2:
+        return fields
+    table = departures(clusters, {field: scales[field] for field in fields})
+    covariance = np.cov(table.T, bias=True) + 1e-6 * np.eye(len(fields))
+    areas = np.outer(covariance.diagonal(), covariance.diagonal()) - covariance**2
+    # A field of few values piles the records up, and two that never meet would show none.
+    variety = np.log([len(set(samples[field])) + 0.1 for field in fields]) ** 2
+    has = np.array([[field in point.values for field in fields] for point in points], float)
+    merits = np.sqrt(abs(areas)) * np.outer(variety, variety) * (has.T @ has)
+    if not merits.any():
+        return [fields[int(has.sum(axis=0).argmax())]]
+    return [fields[index] for index in sorted(divmod(int(merits.argmax()), len(fields)))]
 
 
 def flatten(clusters: Sequence[Cluster], scales: Mapping[str, Scale], axes: list[str]) -> Floats:
-    """The centres' two principal components, turned to agree with a plot of the fields `axes`."""
+    """Places in a plane that keep the distances between the clusters, as far as they can.
+
+    It is metric scaling by stress majorisation, turned to agree with a plot of the fields `axes`.
+    """
     texts = [[(f, v) for f, v in c.center.items() if isinstance(v, str)] for c in clusters]
     columns = {pair: n for n, pair in enumerate(dict.fromkeys(p for row in texts for p in row))}
     marks = np.zeros((len(clusters), len(columns) + 2))
     for row, pairs in enumerate(texts):
-        marks[row, [columns[pair] for pair in pairs]] = _TEXT_WEIGHT
-    table = _centred(np.hstack([centers(clusters, scales), marks]))
+        marks[row, [columns[pair] for pair in pairs]] = _OTHER_TEXT
+    table = np.hstack([departures(clusters, scales), marks])
+    table -= table.mean(axis=0)
+    if len(clusters) < 2:
+        return table[:, :2]
+    wanted = np.array([np.linalg.norm(table - row, axis=1) for row in table])
     flat: Floats = table @ np.linalg.svd(table, full_matrices=False).Vh[:2].T
-    if axes and flat.shape[1] == 2:
-        plotted = _centred(centers(clusters, {field: scales[field] for field in axes}))
-        plotted = np.pad(plotted, [(0, 0), (0, 2 - len(axes))])
-        left, _, right = np.linalg.svd(flat.T @ plotted)
-        flat = flat @ left @ right
-    return flat if flat.shape[1] == 2 else np.zeros((len(clusters), 2))
+    for _ in range(_STRESS_STEPS):
+        apart, distances = _between(flat)
+        flat = ((wanted / distances)[..., None] * apart).mean(axis=1)
+    plotted = departures(clusters, {field: scales[field] for field in axes})
+    left, _, right = np.linalg.svd(flat.T @ np.pad(plotted, [(0, 0), (0, 2 - len(axes))]))
+    return np.asarray(flat @ left @ right)
 
 
 def spread(flat: Floats, radii: Floats, size: tuple[float, float]) -> Floats:
@@ -75,21 +78,19 @@ def spread(flat: Floats, radii: Floats, size: tuple[float, float]) -> Floats:
     box, lowest = np.array(size), radii[:, None] + _GAP
     extent = np.ptp(flat, axis=0)
     extent = np.maximum(extent, max(extent.max() / 2, 1e-9))
-    room = box - 2 * lowest.max()
+    room = box - 2 * max(lowest.max(), 40)
     homes = box / 2 + (flat - (flat.min(axis=0) + flat.max(axis=0)) / 2) / extent * room
     places = homes + np.random.default_rng(0).normal(0, 0.5, homes.shape)
     reach = radii[:, None] + radii + _GAP
     yields = radii**2 / (radii[:, None] ** 2 + radii**2)  # the smaller disc gives way
     for step in range(_NUDGES):
         places += (homes - places) * max(0.05 - 0.1 * step / _NUDGES, 0)
-        apart = places[:, None] - places
-        distances = np.maximum(np.hypot(apart[..., 0], apart[..., 1]), 1e-6)
+        apart, distances = _between(places)
         pushes = np.maximum(reach - distances, 0) * yields / distances
         places = (places + 0.7 * (pushes[..., None] * apart).sum(axis=1)).clip(lowest, box - lowest)
     return np.asarray(places)
 
 
-def _centred(table: Floats) -> Floats:
-    """A missing field counts as lying below all values, so that types of record keep apart."""
-    filled = np.nan_to_num(table, nan=-0.5)
-    return np.asarray(filled - filled.mean(axis=0))
+def _between(places: Floats) -> tuple[Floats, Floats]:
+    apart = places[:, None] - places
+    return apart, np.maximum(np.hypot(apart[..., 0], apart[..., 1]), 1e-6)
