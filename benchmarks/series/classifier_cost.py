@@ -54,7 +54,8 @@ def measure(classifier, names):
 def costs(classifier, names, peer_python):
     python = peer_python if CLASSIFIERS[classifier].startswith("aeon") else sys.executable
     code = f"from {__spec__.name} import measure; measure({classifier!r}, {names!r})"
-    printed = subprocess.check_output([python, "-c", code], env=os.environ | ONE_THREAD, text=True)
+    command = [python, "-W", "ignore", "-c", code]
+    printed = subprocess.check_output(command, env=os.environ | ONE_THREAD, text=True)
     return np.array([json.loads(line) for line in printed.splitlines()])
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from streamclust.cli import options
+from streamclust.cli.tables import aligned
 from streamclust.observe.phrases import printable
 from streamclust_connectors.errors import ExpectedError, InputError
 
@@ -177,6 +178,4 @@ def _matrix(classes: list[str], counts: list[list[int]]) -> Iterator[str]:
         ["", *heads],
         *([name, *map(str, row)] for name, row in zip(names, counts, strict=True)),
     ]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for name, *cells in rows:
-        yield f"  {name:<{first}}  " + " ".join(map(str.rjust, cells, widths))
+    yield from aligned(rows, "<" + ">" * len(heads))

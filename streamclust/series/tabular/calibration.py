@@ -15,6 +15,8 @@ _DOUBT = 0.5
 # Even a classifier that showed no skill keeps its order of preference.
 _LEAST_SHARPNESS = 0.1
 _UNTESTED_SHARPNESS = 3.0
+# Of scores that run from 0 to 1.
+_LEAST_SPREAD = 0.1
 
 
 def softmax(scores: Floats) -> Floats:
@@ -36,17 +38,28 @@ class Calibration(Storable):
     ) -> Self:
         """Fitted to out-of-sample scores by the log loss, if balanced with classes weighed alike.
 
-        A class of one was unknown to the model that scored it, so it is no evidence. It gets the
-        most favourable of the other classes' offsets.
+        A class of one was unknown to the model that scored it, so its own scores are no evidence.
+        It is named when a case leans to it further than the other classes' cases are wont to.
         """
         offsets = np.zeros(scores.shape[1])
         is_tested = np.bincount(codes, minlength=len(offsets)) > 1
-        if is_tested.sum() < 2:
-            return cls(_UNTESTED_SHARPNESS, offsets)
+        if not is_tested.any():
+            return cls(_UNTESTED_SHARPNESS if has_offsets else 1.0, offsets)
         kept = is_tested[codes]
-        renumbered = (np.cumsum(is_tested) - 1)[codes[kept]]
-        sharpness, fitted = _fit(scores[kept][:, is_tested], renumbered, is_balanced, has_offsets)
-        offsets[:], offsets[is_tested] = fitted.max(), fitted
+        tested, lone = scores[kept][:, is_tested], scores[kept][:, ~is_tested]
+        if is_tested.sum() > 1:
+            renumbered = (np.cumsum(is_tested) - 1)[codes[kept]]
+            sharpness, offsets[is_tested] = _fit(tested, renumbered, is_balanced, has_offsets)
+        else:
+            sharpness = 1 / max(float((lone - tested).std()), _LEAST_SPREAD) if has_offsets else 1.0
+        if has_offsets:
+            rivals = (sharpness * tested + offsets[is_tested]).max(axis=1, keepdims=True)
+            leanings = sharpness * lone - rivals
+            spreads = np.maximum(leanings.std(axis=0), sharpness * _LEAST_SPREAD)
+            # The more cases the others have, the rarer a false alarm must be. The greatest of
+            # n normal values lies about √(2 ln n) deviations out.
+            reach = np.sqrt((1 if is_balanced else 2) * np.log(len(leanings)))
+            offsets[~is_tested] = -(leanings.mean(axis=0) + reach * spreads)
         return cls(sharpness, offsets)
 
     def apply(self, scores: Floats) -> Floats:

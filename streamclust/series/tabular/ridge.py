@@ -16,6 +16,8 @@ from streamclust.series.work import one_blas_thread, run_tasks, spans, with_prog
 
 # Relative to a feature's variance, summed over the features.
 _PENALTIES = np.logspace(-3, 1.5, 10)
+# With no two classes of several cases, leaving one out always favours the greatest penalty.
+_UNTESTED_PENALTIES = np.array([0.1])
 # In standard deviations: no single strange feature may decide a case.
 _FARTHEST = 3.0
 _LEAST_DEVIATION = 1e-5
@@ -54,6 +56,7 @@ class RidgeVote(Storable):
         classes, features = targets.shape[1], len(importances)
         weights = np.zeros((classes, -(-features // WIDTH) * WIDTH), np.float32)
         intercepts, left_out = np.zeros(classes), np.zeros(targets.shape)
+        penalties = _PENALTIES if np.sum(np.bincount(codes) > 1) > 1 else _UNTESTED_PENALTIES
         with one_blas_thread():
             for cases in with_progress(shards, "Ridge", len(shards)):
                 table = table_of(cases)
@@ -65,7 +68,7 @@ class RidgeVote(Storable):
                 table *= scales
                 np.clip(table, -_FARTHEST, _FARTHEST, out=table)
                 table *= roots
-                duals, intercept, scores = solve(_gram(table, n_jobs), targets[cases])
+                duals, intercept, scores = solve(_gram(table, n_jobs), targets[cases], penalties)
                 weights[:, :features] += duals.T.astype(np.float32) @ table * roots / len(shards)
                 intercepts += intercept / len(shards)
                 left_out[cases] += scores

@@ -74,6 +74,17 @@ def test_a_class_of_one_can_be_named():
     assert IMHIVECOTE(effort=0.3, random_state=0).fit(X[kept], y[kept]).score(*waves(seed=1)) > 0.9
 
 
+def test_one_faint_example_is_enough_to_find_most_others_with_few_false_alarms():
+    X, y = rare_fault(100, 0)
+    X[0] += 0.5 * np.sin(np.arange(50) * 0.6)
+    kept = np.r_[0, np.flatnonzero(~y)]
+    model = IMHIVECOTE(effort=0.3, random_state=0).fit(X[kept], y[kept])
+    X, y = rare_fault(1000, 1)
+    X[y] += 0.5 * np.sin(np.arange(50) * 0.6)
+    named = model.predict(X)
+    assert named[y].mean() > 0.7 and named[~y].mean() < 0.04
+
+
 @pytest.mark.parametrize(
     ("weighting", "majoritys_weight"),
     [("imbalance", (0.5 + 0.5 + 0) / 3), ("accuracy", 0.9), (lambda scores: scores.f, 9 / 19)],
