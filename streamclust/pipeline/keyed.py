@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from streamclust.online import IBFsART
 from streamclust.online.reports import Observations
+from streamclust.pipeline.controls import Controls
 from streamclust.storage import pack, unpack
 
 RESIDENT_MODELS = 10_000
@@ -30,17 +31,25 @@ class KeyedModels:
         self.n_keys = 0
         self.n_clusters = 0
         self.event_counts = {"birth": 0, "merge": 0, "retirement": 0}
+        self.frozen = False  # for all keys, whatever each model says
+        self.has_names = False
+        self._controls: Controls | None = None
         self._create = create
         self._capacity = resident
         self._resident: OrderedDict[str, IBFsART] = OrderedDict()
         self._bytes = 0
         self._changed: dict[str, None] = {}  # an ordered set
 
+    def obey(self, controls: Controls) -> None:
+        """Each key's model takes its marks from `controls` when it is next used."""
+        self._controls = controls
+        self.frozen, self.has_names = controls.frozen, controls.n_names > 0
+
     def surplus(self, keys: Sequence[str], max_keys: int) -> list[str]:
         """Those of `keys`, taken in order, for which there is no room."""
         absent = [key for key in keys if key not in self._resident]
         room = max(max_keys - self.n_keys, 0)
-        if len(absent) <= room:
+        if len(absent) <= room or self.frozen:
             return []
         return [key for key in absent if self.store.load(key) is None][room:]
 
@@ -49,14 +58,23 @@ class KeyedModels:
         model = self._resident.get(key)
         if model is None:
             stored = self.store.load(key)
-            model = self._resident[key] = self._open(stored)
+            model = self._open(stored)
+            if stored is None and self.frozen:
+                model.frozen = True
+                return model.observe_many(records)
+            self._resident[key] = model
             self.n_keys += stored is None
         else:
             self._resident.move_to_end(key)
             self._bytes -= model.nbytes
-        self._changed[key] = None
-        clusters, events = model.n_clusters, model.event_counts
+        if self._controls:
+            self._controls[key].put_on(model)
+        clusters, events, frozen = model.n_clusters, model.event_counts, model.frozen
+        model.frozen = frozen or self.frozen
+        if not (model.frozen and model.n_records):
+            self._changed[key] = None
         seen = model.observe_many(records)
+        model.frozen = frozen
         self.n_clusters += model.n_clusters - clusters
         for kind, count in model.event_counts.items():
             self.event_counts[kind] += count - events[kind]
@@ -70,7 +88,10 @@ class KeyedModels:
 
     def resident(self, key: str) -> IBFsART | None:
         """The key's model, if it is in memory."""
-        return self._resident.get(key)
+        model = self._resident.get(key)
+        if model and self._controls:
+            self._controls[key].put_on(model)
+        return model
 
     def read(self, key: str) -> IBFsART:
         """The key's model, to look at. It does not come back into memory to stay."""

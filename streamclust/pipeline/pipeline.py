@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,10 @@ from numpy.typing import NDArray
 
 from streamclust.arrays import Floats
 from streamclust.online import IBFsART
+from streamclust.pipeline.controls import Controls
+from streamclust.pipeline.incidents import Incidents
 from streamclust.pipeline.keyed import RESIDENT_MODELS, KeyedModels, ModelStore
-from streamclust.pipeline.results import Results
+from streamclust.pipeline.results import Offsets, Results
 from streamclust.pipeline.rings import MAX_KEY_BYTES
 from streamclust.pipeline.roles import Roles
 from streamclust.pipeline.saved import SavedPipeline, pack_models, unpack_models
@@ -45,10 +48,22 @@ class Pipeline:
             if store is None:
                 raise ValueError("a pipeline with a model for each key needs a store")
             self.keyed = KeyedModels(self._new_model, store, resident)
+        self.incidents = Incidents(settings.novel_rate)
         self.windower = Windower(settings) if settings.window else None
 
     def process(self, batch: Batch, keys: Sequence[bytes | None] | None = None) -> Results:
         """Judge each record, then learn it. `keys` has the Kafka key of each message."""
+        results = self.judge(batch, keys)
+        self.conclude(results)
+        return results
+
+    def judge(
+        self,
+        batch: Batch,
+        keys: Sequence[bytes | None] | None = None,
+        offsets: Offsets | None = None,
+    ) -> Results:
+        """The first half of `process`, after which the results' ids may still be replaced."""
         if batch.source:
             self.roles.declare(batch.source)
         batch = self._where.choose(batch)
@@ -58,13 +73,38 @@ class Pipeline:
             batch = batch.reject(blank, RejectReason.NO_FEATURES, "no feature has a value")
             features = without_rows(features, blank)
         if self.keyed:
-            return self._process_by_key(self.keyed, batch, features, keys)
-        results = Results.for_batch(batch)
-        results.features = features
+            batch, owners, features = self._with_usable_keys(self.keyed, batch, features, keys)
+        results = Results.for_batch(batch, owners if self.keyed else None)
+        results.features, results.offsets, results.time_field = features, offsets, self.roles.time()
+        results.record_keys = cache(
+            owners.clone if self.keyed else partial(self._keys, batch, keys)
+        )
+        if self.keyed:
+            _judge_by_key(self.keyed, results)
+            return results
         for (start, _), frame in zip(batch.placed_frames(), features, strict=True):
             seen = self.model.observe_many(_as_columns(frame))
             results.record(np.arange(start, start + frame.height), seen)
+        if names := self.model.names:
+            results.give_names(names)
         return results
+
+    def conclude(self, results: Results) -> None:
+        """The second half: add the incidents that open and close to the results' events."""
+        results.events += self.incidents.track(results)
+        results.events.sort(key=lambda event: event.row)
+
+    def obey(self, controls: Controls) -> None:
+        """Take names, pins and freezes from `controls`, in place of those that the models have."""
+        if self.keyed:
+            self.keyed.obey(controls)
+        else:
+            controls[None].put_on(self.model)
+
+    @property
+    def frozen(self) -> bool:
+        """Whether all learning is frozen."""
+        return (self.keyed or self.model).frozen
 
     def cut_windows(
         self,
@@ -103,7 +143,7 @@ class Pipeline:
     def snapshot(self, keys: Sequence[str] | None = None, with_rings: bool = True) -> Snapshot:
         """The state. The models of keys stay in the store, unless `keys` asks for them."""
         saved = SavedPipeline.of(self.settings, self.roles, self.keyed).to_snapshot()
-        snapshot: Snapshot = {"pipeline": saved}
+        snapshot: Snapshot = {"pipeline": saved, "incidents": self.incidents.snapshot()}
         if self.windower:
             snapshot["windows"] = self.windower.snapshot(with_rings)
         if not self.keyed:
@@ -130,6 +170,8 @@ class Pipeline:
         saved.check(settings)
         pipeline = cls(settings, store, resident)
         pipeline.roles = Roles(settings, dict(saved.roles), saved.samples)
+        if "incidents" in snapshot:
+            pipeline.incidents.restore(snapshot["incidents"])
         if pipeline.windower and "windows" in snapshot:
             pipeline.windower.restore(snapshot["windows"])
         if not pipeline.keyed:
@@ -137,6 +179,7 @@ class Pipeline:
             return pipeline
         pipeline.keyed.n_keys, pipeline.keyed.n_clusters = saved.n_keys, saved.n_clusters
         pipeline.keyed.event_counts |= saved.event_counts
+        pipeline.keyed.frozen, pipeline.keyed.has_names = saved.frozen, saved.has_names
         if "models" in snapshot:
             unpack_models(snapshot["models"], pipeline.keyed.store)
         return pipeline
@@ -149,27 +192,6 @@ class Pipeline:
             return self.record_keys(batch)
         texts = [key.decode(errors="backslashreplace") if key else None for key in message_keys]
         return pl.Series(texts, dtype=pl.String)[batch.position]
-
-    def _process_by_key(
-        self,
-        models: KeyedModels,
-        batch: Batch,
-        features: list[pl.DataFrame],
-        message_keys: Sequence[bytes | None] | None,
-    ) -> Results:
-        batch, keys, features = self._with_usable_keys(models, batch, features, message_keys)
-        results = Results.for_batch(batch, keys)
-        results.features = features
-        for (start, _), frame in zip(batch.placed_frames(), features, strict=True):
-            columns = {column.name: column.to_numpy() for column in frame}
-            rows_by_key = defaultdict(list)
-            for row, key in enumerate(keys.slice(start, frame.height).to_list()):
-                rows_by_key[key].append(row)
-            for key in models.resident_first(rows_by_key):
-                rows = np.array(rows_by_key[key])
-                records = {name: column[rows] for name, column in columns.items()}
-                results.record(start + rows, models.observe(key, records))
-        return results
 
     def _with_usable_keys(
         self,
@@ -190,6 +212,23 @@ class Pipeline:
             batch = batch.reject(refused.to_numpy(), RejectReason.TOO_MANY_KEYS, detail)
             keys, features = keys.filter(~refused), without_rows(features, refused.to_numpy())
         return batch, keys, features
+
+
+def _judge_by_key(models: KeyedModels, results: Results) -> None:
+    assert results.key is not None
+    if models.has_names:
+        results.name = np.full(len(results), None, object)
+    for (start, _), frame in zip(results.batch.placed_frames(), results.features, strict=True):
+        columns = {column.name: column.to_numpy() for column in frame}
+        rows_by_key = defaultdict(list)
+        for row, key in enumerate(results.key.slice(start, frame.height).to_list()):
+            rows_by_key[key].append(row)
+        for key in models.resident_first(rows_by_key):
+            rows = np.array(rows_by_key[key])
+            records = {name: column[rows] for name, column in columns.items()}
+            results.record(start + rows, models.observe(key, records))
+            if models.has_names and (model := models.resident(key)) and (names := model.names):
+                results.give_names(names, start + rows)
 
 
 def _as_columns(features: pl.DataFrame) -> dict[str, NDArray[Any] | pl.Series]:

@@ -1,10 +1,11 @@
 """The verdict on each record of a batch, and its JSON form."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import repeat
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -12,14 +13,20 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamclust.online.reports import Observations, Reason
-from streamclust.pipeline.events import RowEvent
+from streamclust.pipeline.events import RowEvent, change_event
 from streamclust.pipeline.windows import Verdicts
 from streamclust_connectors.batch import ALONE, Batch
 
 VERDICT_FIELDS = ("class", "confidence", "model")
 
+_MOST_TIME_CHARS = 64
 _ENCODER = msgspec.json.Encoder()
 _UNSET = np.array(msgspec.UNSET, object)
+
+
+class Offsets(NamedTuple):
+    partition: int
+    of_messages: Sequence[int]
 
 
 @dataclass
@@ -36,6 +43,10 @@ class Results:
     verdicts: Verdicts | None = None  # the class of its key's latest window, with windows
     name: NDArray[np.object_] | None = None  # of its cluster, or None; if any cluster has one
     events: list[RowEvent] = field(default_factory=list)  # in order of row
+    offsets: Offsets | None = None  # where the batch is from, if from Kafka
+    time_field: str | None = None
+    # Each record's key field, or else its Kafka key. Worked out only if it is asked for.
+    record_keys: Callable[[], pl.Series] = lambda: pl.Series(dtype=pl.String)
 
     @classmethod
     def for_batch(cls, batch: Batch, key: pl.Series | None = None) -> Self:
@@ -51,6 +62,43 @@ class Results:
         self.novel[rows] = seen.novel
         for row, reasons in seen.why.items():
             self.why[int(rows[row])] = reasons
+        for row, change in seen.events:
+            place = int(rows[row])
+            key = {} if self.key is None else {"key": self.key[place]}
+            self.events.append(RowEvent(place, change_event(change, self.locate(place) | key)))
+
+    def give_names(self, names: Mapping[int, str], rows: NDArray[np.int64] | None = None) -> None:
+        """Name the clusters of `rows`, or of all."""
+        if self.name is None:
+            self.name = np.full(len(self), None, object)
+        chosen = slice(None) if rows is None else rows
+        clusters, index_of = np.unique(self.cluster[chosen], return_inverse=True)
+        self.name[chosen] = np.array([*map(names.get, clusters.tolist())], object)[index_of]
+
+    def place(self, row: int) -> dict[str, Any]:
+        """Where a record is to be found."""
+        position, part = self.batch.position.item(row), self.batch.part.item(row)
+        place: dict[str, Any] = {"position": position}
+        if self.offsets:
+            place = {
+                "partition": self.offsets.partition,
+                "offset": self.offsets.of_messages[position],
+            }
+        elif self.batch.source:
+            place = {"file": self.batch.source.name, "line": position}
+        return place if part == ALONE else place | {"index": part}
+
+    def locate(self, row: int) -> dict[str, Any]:
+        """A record's place, and its time as the record gives it."""
+        place = self.place(row)
+        for start, frame in self.batch.placed_frames() if self.time_field else ():
+            if start <= row < start + frame.height and self.time_field in frame.columns:
+                time = frame.get_column(self.time_field).item(row - start)
+                if isinstance(time, str):
+                    place["time"] = time[:_MOST_TIME_CHARS]
+                elif time is not None and math.isfinite(time):
+                    place["time"] = int(time) if time.is_integer() and abs(time) < 2**63 else time
+        return place
 
     def __len__(self) -> int:
         return len(self.cluster)
@@ -73,6 +121,8 @@ def result_objects(results: Results, place: Mapping[str, Any]) -> list[Any]:
     if results.key is not None:
         columns["key"] = results.key.to_list()
     columns["cluster"] = results.cluster.tolist()
+    if results.name is not None:
+        columns["name"] = [name or msgspec.UNSET for name in results.name.tolist()]
     columns["novelty"] = results.novelty.tolist()
     columns["novel"] = results.novel.tolist()
     if results.verdicts and results.verdicts.model.any():

@@ -1,6 +1,6 @@
 """What a pipeline stores beside its models, and whether new settings can carry on from it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -35,6 +35,8 @@ class SavedPipeline(msgspec.Struct):
     n_keys: Annotated[int, msgspec.Meta(ge=0)] = 0
     n_clusters: Annotated[int, msgspec.Meta(ge=0)] = 0  # of all keys together
     event_counts: dict[str, int] = {}
+    frozen: bool = False
+    has_names: bool = False
 
     @classmethod
     def of(cls, settings: StreamSettings, roles: Roles, keyed: KeyedModels | None) -> Self:
@@ -45,6 +47,7 @@ class SavedPipeline(msgspec.Struct):
         if keyed:
             saved.n_keys, saved.n_clusters = keyed.n_keys, keyed.n_clusters
             saved.event_counts = keyed.event_counts
+            saved.frozen, saved.has_names = keyed.frozen, keyed.has_names
         return saved
 
     @classmethod
@@ -89,25 +92,36 @@ class SavedPipeline(msgspec.Struct):
 
 
 def pack_models(keys: Sequence[str], store: ModelStore) -> Snapshot:
-    """The stored models of `keys`, each compressed, end to end in one array."""
+    """The stored models of `keys`, as `join_models` lays them out."""
+    return join_models((key, model) for key in keys if (model := store.load(key)))
+
+
+def join_models(models: Iterable[tuple[str, bytes]]) -> Snapshot:
+    """The models of keys, each compressed, end to end in one array."""
     content, sizes = bytearray(), []
-    for key in keys:
-        if model := store.load(key):
-            start = len(content)
-            content += zstandard.compress(model, level=1)
-            sizes.append((key, len(content) - start))
+    for key, model in models:
+        start = len(content)
+        content += zstandard.compress(model, level=1)
+        sizes.append((key, len(content) - start))
     return {"sizes": sizes, "content": np.frombuffer(content, np.uint8)}
 
 
 def unpack_models(models: Any, store: ModelStore) -> None:
-    """Put what `pack_models` made into a store. Raises StorageError."""
+    """Put what `join_models` made into a store. Raises StorageError."""
+    for key, model in each_model(models):
+        store.save(key, model)
+
+
+def each_model(models: Any, only: Collection[str] | None = None) -> Iterator[tuple[str, bytes]]:
+    """What `join_models` was given, or the part for some keys. Raises StorageError."""
     try:
-        content, start = memoryview(models["content"]), 0
+        content, end = memoryview(models["content"]), 0
         for key, size in msgspec.convert(models["sizes"], list[tuple[str, int]]):
-            compressed = content[start : start + size]
+            compressed, end = content[end : end + size], end + size
+            if only is not None and key not in only:
+                continue
             if zstandard.frame_content_size(compressed) > _MAX_MODEL_BYTES:
                 raise StorageError(f"the model of the key {key!r} is too large to be sound")
-            store.save(key, zstandard.decompress(compressed))
-            start += size
+            yield key, zstandard.decompress(compressed)
     except (msgspec.ValidationError, zstandard.ZstdError, KeyError, TypeError) as error:
         raise StorageError(f"the models of its keys are malformed: {error}") from None

@@ -2,16 +2,19 @@
 
 A backup is laid out as `replay --save` lays out its file, so the same things can open it. Under
 the key "partitions" it also holds each partition's own checkpoint, and under "shared" their ids.
+The names, pins and freezes that count are those of the models at its top, not of those copies.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Literal, TypeAlias
 
-from streamclust.online import IBFsART
 from streamclust.pipeline import Pipeline, SettingsError
+from streamclust.pipeline.controls import Controls
 from streamclust.pipeline.saved import SavedPipeline, pack_models
+from streamclust.pipeline.saved_controls import controls_in, with_controls
 from streamclust.service.board import MODEL_CHANNEL, NOTICE, Board
+from streamclust.service.control import ControlLog, encode_orders
 from streamclust.service.errors import StateError
 from streamclust.service.journal import Journal, to_chunks
 from streamclust.service.key_models import KeyModels
@@ -38,7 +41,14 @@ def open_store(settings: ServiceSettings, *, existing: bool = False) -> Iterator
 
 
 def export_state(store: StateStore) -> Snapshot:
-    """Each partition as of its last commit. Workers may be running."""
+    """Each partition as of its last commit, with what the control topic says. Workers may run."""
+    backup = read_state(store)
+    with store.naming_damage(0):
+        return with_controls(backup, ControlLog(store).controls)
+
+
+def read_state(store: StateStore, only: Collection[str] | None = None) -> Snapshot:
+    """Each partition as of its last commit. `only` leaves out the models of other keys."""
     partitions: dict[str, Snapshot] = {}
     every_model, every_key = KeyModels(store.journal, 0, 0), []
     for number in range(store.topics.partitions):
@@ -49,8 +59,9 @@ def export_state(store: StateStore) -> Snapshot:
         if pipeline and SavedPipeline.from_snapshot(pipeline).model_per_key:
             models = KeyModels(store.journal, number, _CACHED_MODEL_BYTES)
             models.index(span)
+            keys = [key for key in models.keys() if only is None or key in only]  # noqa: SIM118
             with store.naming_damage(number):
-                for key in (keys := models.keys()):
+                for key in keys:
                     every_model.save(key, models.load(key) or b"")
             pipeline["models"] = pack_models(keys, every_model)
             every_key += keys
@@ -60,14 +71,13 @@ def export_state(store: StateStore) -> Snapshot:
     if not learnt:
         raise StateError(f"{store.topics.state.name} holds no model yet")
     backup = {**learnt[0], "topic": store.topics.input, "partitions": partitions}
+    backup.pop("incidents", None)  # they are one partition's
     if every_key:
         keys = list(dict.fromkeys(every_key))
         backup["models"] = pack_models(keys, every_model)
         backup["pipeline"] = {**backup["pipeline"], "n_keys": len(keys)}
     elif shared := _read_shared_model(store):
-        model = IBFsART.restore(shared["model"])
-        model.frozen = False
-        backup |= {"model": model.snapshot(), "shared": shared}
+        backup |= {"model": shared["model"], "shared": shared}
     return backup
 
 
@@ -91,11 +101,14 @@ def replace_state(store: StateStore, saved: Snapshot | None, start: Start) -> di
     if members := store.admin.count_members(store.origin.group):
         raise StateError(f"group {store.origin.group} has {members} workers: stop them first")
     parts = _backed_up_partitions(saved, topics.partitions)
+    controls = controls_in(saved) if saved else Controls()
+    # An incident of a replay, or of another topic's, was never opened here.
+    seed = saved and {name: part for name, part in saved.items() if name != "incidents"}
     plans = []
     for number in range(topics.partitions):
         models = KeyModels(store.journal, number, 0)
         part = parts.get(str(number), {})
-        pipeline = _unpack(part["pipeline"] if part else saved, store.settings, models)
+        pipeline = _unpack(part["pipeline"] if part else seed, store.settings, models)
         saved_offset = part.get("offset") if saved and saved.get("topic") == topics.input else None
         offset = _choose_offset(store, number, start, saved_offset)
         plans.append((Checkpoint(store.origin, offset, pipeline), models))
@@ -104,6 +117,8 @@ def replace_state(store: StateStore, saved: Snapshot | None, start: Start) -> di
         with closing(store.fence(number)) as writer:
             stale_keys = _keys_in(store.journal, number)
             writer.begin()
+            if number == 0:
+                _replace_controls(store, writer, controls)
             if number == 0 and topics.shared:
                 _replace_shared(store, writer, saved.get("shared") if saved and parts else None)
             writer.send(topics.state.name, number, stale_keys, [None] * len(stale_keys))
@@ -187,6 +202,12 @@ def _replace_shared(store: StateStore, writer: Writer, notice: Snapshot | None) 
         writer.send(topic.name, channel, [f"{NOTICE}#0".encode()], [None])
     if notice:
         writer.send(topic.name, MODEL_CHANNEL, *to_chunks(NOTICE, pack(notice), topic))
+
+
+def _replace_controls(store: StateStore, writer: Writer, controls: Controls) -> None:
+    """What was said of the old ids must not fall on the new ones."""
+    stale = (order._replace(value=None) for order in ControlLog(store).controls.orders())
+    writer.send(store.topics.control.name, 0, *encode_orders([*stale, *controls.orders()]))
 
 
 def _keys_in(journal: Journal, partition: int) -> list[bytes | None]:

@@ -4,6 +4,9 @@ Its partition 0 carries the shared model, from the owner of input partition 0. I
 carries the notices of input partition P. So each has a single, fenced writer.
 """
 
+from collections.abc import Sequence
+
+from streamclust.pipeline.events import Event
 from streamclust.service.journal import Assembler, Entry, Journal
 from streamclust.service.partition import Partition
 from streamclust.service.store import StateStore
@@ -29,8 +32,10 @@ class Board:
         self._reader = store.client.reader(topic.name, wait=0.5)
         self._followed: dict[int, Assembler] = {}
 
-    def post(self, author: Partition, channel: int, notice: Snapshot) -> None:
-        author.publish(self.topic, channel, NOTICE, pack(notice))
+    def post(
+        self, author: Partition, channel: int, notice: Snapshot, events: Sequence[Event] = ()
+    ) -> None:
+        author.publish(self.topic, channel, NOTICE, pack(notice), events)
 
     def follow(self, channel: int, *, fenced: bool = False) -> None:
         """Read a channel's latest notice now, and later ones with each `refresh`."""

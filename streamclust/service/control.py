@@ -1,38 +1,104 @@
 """The control topic: what operators say of clusters. It is compacted, and its values are JSON.
 
-A key is `KIND/SUBJECT`. Readers pass over the kinds that they do not know.
+A key is `name/ID`, `pin/ID` or `freeze`, with `/KEY` after it for one key's model. A tombstone
+takes back what was said. Readers pass over the kinds that they do not know.
 """
 
-from typing import Annotated
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import closing
 
 import msgspec
 
-from streamclust.pipeline.channels import MAX_LABEL_CHARS
+from streamclust.online.clusterer import check_name
+from streamclust.pipeline.controls import Controls, Order
+from streamclust.pipeline.rings import MAX_KEY_BYTES
 from streamclust.retrain.labels import ClusterId
+from streamclust.service.journal import Journal
 from streamclust.service.link import Link
+from streamclust.service.store import StateStore
+from streamclust_connectors.kafka.interface import Messages
 
-_NAME = b"name/"
+log = logging.getLogger(__name__)
 
 
 class _Name(msgspec.Struct):
-    name: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_LABEL_CHARS)]
+    name: str
+
+
+def encode_orders(orders: Iterable[Order]) -> tuple[list[bytes], list[bytes | None]]:
+    """The keys and values of their messages."""
+    keys: list[bytes] = []
+    values: list[bytes | None] = []
+    for kind, key, cluster, value in orders:
+        keys.append("/".join(str(p) for p in (kind, cluster, key) if p is not None).encode())
+        values.append(msgspec.json.encode({kind: value}) if value else None)
+    return keys, values
+
+
+def decode_order(key: bytes | None, value: bytes | None) -> Order | None:
+    """None for a kind that is not known. Raises ValueError for a message that is malformed."""
+    kind, _, subject = (key or b"").partition(b"/")
+    if kind not in (b"name", b"pin", b"freeze"):
+        return None
+    cluster, owner = None, subject
+    if kind != b"freeze":
+        number, _, owner = subject.partition(b"/")
+        if not number.isdigit() or len(number) > 18:
+            raise ValueError("its key has no cluster id")
+        cluster = int(number)
+    if len(owner) > MAX_KEY_BYTES:
+        raise ValueError(f"no model has a key of more than {MAX_KEY_BYTES} bytes")
+    whose = owner.decode() or None
+    if kind == b"name":
+        name = None if value is None else check_name(msgspec.json.decode(value, type=_Name).name)
+        return Order("name", whose, cluster, name)
+    said = {} if value is None else msgspec.json.decode(value, type=dict[str, bool])
+    if kind == b"pin":
+        return Order("pin", whose, cluster, said.get("pin"))
+    return Order("freeze", whose, None, said.get("freeze"))
 
 
 def name_cluster(link: Link, cluster: ClusterId, name: str | None) -> None:
     """No name takes the name away."""
-    key, number = cluster
-    subject = f"{number}" if key is None else f"{number}/{key}"
-    value = None if name is None else msgspec.json.encode(_Name(name))
-    link.send(link.topics.control, [_NAME + subject.encode()], [value])
+    link.send(link.topics.control, *encode_orders([Order("name", *cluster, name)]))
 
 
 def apply_control(key: bytes | None, value: bytes | None, names: dict[ClusterId, str]) -> None:
-    """Raises ValueError for a message that is malformed."""
-    if not key or not key.startswith(_NAME):
-        return
-    number, has_key, owner = key.removeprefix(_NAME).decode().partition("/")
-    cluster = owner if has_key else None, int(number)
-    if value is None:
-        names.pop(cluster, None)
-    else:
-        names[cluster] = msgspec.json.decode(value, type=_Name).name
+    """Keep `names` up to date. Raises ValueError for a message that is malformed."""
+    match decode_order(key, value):
+        case Order("name", owner, int(cluster), str(name)):
+            names[owner, cluster] = name
+        case Order("name", owner, int(cluster), None):
+            names.pop((owner, cluster), None)
+
+
+def send_order(store: StateStore, order: Order) -> None:
+    topic = store.topics.control
+    with closing(store.client.writer(None, message_limit=topic.message_limit)) as writer:
+        writer.send(topic.name, 0, *encode_orders([order]))
+        writer.flush()
+
+
+class ControlLog:
+    """Making one reads all that the control topic holds."""
+
+    def __init__(self, store: StateStore, on_unreadable: Callable[[], None] = lambda: None) -> None:
+        self.controls = Controls()
+        self._topic = topic = store.topics.control
+        self._on_unreadable = on_unreadable
+        span = store.admin.span(topic.name, 0, settled=True)
+        self.end = span.end
+        if span.start < span.end:
+            with closing(Journal(store.admin, store.client, topic, store.progress)) as journal:
+                for messages in journal.messages(0, span):
+                    self.take(messages)
+
+    def take(self, messages: Messages) -> None:
+        for offset, key, value in zip(*messages[:3], strict=True):
+            try:
+                if order := decode_order(key, value):
+                    self.controls.take(order)
+            except ValueError as error:
+                self._on_unreadable()
+                log.warning("passed over offset %d of %s: %s", offset, self._topic.name, error)

@@ -2,15 +2,19 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from streamclust.observe.metrics import Metrics
 from streamclust.pipeline import Pipeline, Results, SettingsError
+from streamclust.pipeline.events import Event
+from streamclust.pipeline.results import Offsets
 from streamclust.pipeline.windower import Cut
 from streamclust.service.answers import MAX_KEY_BYTES, reject_messages, result_messages
 from streamclust.service.errors import RESTORE_OR_RESET, StateError
+from streamclust.service.event_log import send_events
 from streamclust.service.journal import to_chunks
 from streamclust.service.key_models import KeyModels
 from streamclust.service.ring_log import RingLog
@@ -64,6 +68,7 @@ class Partition:
         self.pipeline = self._restore(checkpoint, max(RESIDENT_MODELS // share, 1))
         self.offset = self._resume_from(checkpoint)
         self.had_shared_ids = checkpoint.has_shared_ids
+        self.restored_ids = self.pipeline.model.cluster_ids
         self._counted_events = dict(self.pipeline.event_counts)
 
     def learn(self) -> None:
@@ -73,7 +78,8 @@ class Partition:
         last = max([*batch.position[-1:], *(reject.position for reject in batch.rejects)])
         self._answered = self.unread.take(last + 1)
         with self._store.naming_damage(self.number):
-            self.results = self.pipeline.process(batch, self._answered.keys)
+            offsets = Offsets(self.number, self._answered.offsets)
+            self.results = self.pipeline.judge(batch, self._answered.keys, offsets)
 
     def cut_windows(self) -> Cut:
         """Once the results have their final ids. The caller classifies the windows."""
@@ -85,9 +91,10 @@ class Partition:
         self._cut.windows = replace(windows, spare=spare)
         return self._cut
 
-    def commit(self) -> Results:
-        """Publish results, rejects, windows, state and offset: all of them, or none."""
+    def commit(self) -> tuple[Results, Messages]:
+        """Publish results, rejects, events, windows, state and offset: all of them, or none."""
         assert self.results is not None
+        self.pipeline.conclude(self.results)
         topics, writer, number = self._store.topics, self._writer, self.number
         messages, rejects = self._answered, self.results.batch.rejects
         offset = messages.offsets[-1] + 1
@@ -103,6 +110,7 @@ class Partition:
         writer.begin()
         writer.send(topics.results.name, number % topics.results.partitions, *results)
         writer.send(topics.rejects.name, number % topics.rejects.partitions, *rejected)
+        send_events(writer, topics.events, [event for _, event in self.results.events], number)
         if self._cut and topics.windows:
             windows = window_messages(self._cut.windows, number, topics.windows)
             writer.send(topics.windows.name, number, *windows)
@@ -122,12 +130,15 @@ class Partition:
         self._metrics.messages.inc(len(messages.offsets))
         self._resize_batches(len(committed), len(models))
         self.offset, self.results, self._answered = offset, None, Messages([], [], [])
-        return committed
+        return committed, messages
 
-    def publish(self, topic: Topic, partition: int, name: str, content: bytes) -> None:
-        """Commit one entry by itself, as this partition's fenced owner."""
+    def publish(
+        self, topic: Topic, partition: int, name: str, content: bytes, events: Sequence[Event] = ()
+    ) -> None:
+        """Commit one entry and the events that it brings about, as the fenced owner."""
         self._writer.begin()
         self._writer.send(topic.name, partition, *to_chunks(name, content, topic))
+        send_events(self._writer, self._store.topics.events, events)
         self._writer.flush()
         self._writer.commit()
 
@@ -141,6 +152,7 @@ class Partition:
             windows = self._cut.windows
             named = windows.named[windows.model > 0]
             self._metrics.naming.count_commit(len(windows), named, self._cut.irregular)
+        self._metrics.incidents.inc(sum(e["kind"] == "incident_opened" for _, e in results.events))
         self._metrics.passed_over.inc(len(results.batch.passed_over))
         self._metrics.batch_seconds.observe(time.monotonic() - self._learnt_at)
         if not self._store.shares_ids:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 
@@ -9,10 +10,12 @@ from streamclust.observe.health import Health
 from streamclust.observe.metrics import Metrics
 from streamclust.online import IBFsART
 from streamclust.online.reports import ClusterSummary
-from streamclust.pipeline import Roles
+from streamclust.pipeline import Pipeline, Roles
 from streamclust.pipeline.events import Event
+from streamclust.service.control import ControlLog
 from streamclust.service.key_check import KeyCheck
 from streamclust.service.partition import Partition
+from streamclust.service.role_log import RoleLog
 from streamclust.service.serving import Serving
 from streamclust.service.shared_ids import SharedIds
 from streamclust.service.store import StateStore
@@ -57,6 +60,13 @@ class Session:
         self._reader = resources.enter_context(
             closing(store.client.reader(topics.input, wait=_IDLE_WAIT, timed=serving is not None))
         )
+        self._control = ControlLog(store, metrics.unreadable_controls.inc)
+        self._orders = resources.enter_context(
+            closing(store.client.reader(topics.control.name, wait=_IDLE_WAIT))
+        )
+        self._orders.start(0, self._control.end)
+        self._role_log = RoleLog()
+        self._was_frozen = False
         self._peers: KeyCheck | SharedIds | None = None
         if topics.shared:
             kind = SharedIds if store.shares_ids else KeyCheck
@@ -72,6 +82,7 @@ class Session:
         partitions = self._partitions.values()
         if not any(p.unread.offsets or p.results is not None for p in partitions):
             self._read()
+        self._obey()
         for partition in partitions:
             if partition.unread.offsets and partition.results is None:
                 partition.learn()
@@ -94,8 +105,12 @@ class Session:
         return max(every, key=lambda roles: len(roles.known), default=None)
 
     @property
+    def pipelines(self) -> Mapping[int, Pipeline]:
+        return {number: partition.pipeline for number, partition in self._partitions.items()}
+
+    @property
     def frozen(self) -> bool:
-        return any(partition.pipeline.model.frozen for partition in self._partitions.values())
+        return self._control.controls.frozen
 
     def clusters(self, key: str | None = None) -> list[ClusterSummary]:
         return model.clusters if (model := self.model(key)) else []
@@ -110,7 +125,25 @@ class Session:
         return None
 
     def incidents(self) -> list[Event]:
-        return []
+        return [
+            event for pipeline in self.pipelines.values() for event in pipeline.incidents.open()
+        ]
+
+    def _obey(self) -> None:
+        """Bring the models into line with the control topic, between batches."""
+        for messages in self._orders.poll(0, 5000).values():
+            self._control.take(messages)
+        controls, partitions = self._control.controls, self._partitions.values()
+        if isinstance(self._peers, SharedIds):
+            self._peers.obey(controls, partitions)
+        else:
+            for partition in partitions:
+                partition.pipeline.obey(controls)
+        if controls.frozen != self._was_frozen:
+            log.info("learning is frozen" if controls.frozen else "learning has resumed")
+        self._was_frozen = controls.frozen
+        self._metrics.frozen.set(controls.frozen)
+        self._metrics.frozen_keys.set(len(controls.frozen_keys))
 
     def _follow_assignment(self) -> None:
         while (assigned := self._membership.partitions()) is not None:
@@ -138,6 +171,7 @@ class Session:
         self._reader.start(number, partition.offset)
         self._health.answered()
         log.info("took partition %d at offset %d", number, partition.offset)
+        self._role_log.tell(partition.pipeline.roles)
 
     def _probe_if_due(self) -> None:
         """Measure the lag. On an idle topic this is also what shows that Kafka is there."""
@@ -181,16 +215,19 @@ class Session:
         commits = [self._committers.submit(partition.commit) for partition in partitions]
         wait(commits)
         for partition, commit in zip(partitions, commits, strict=True):
-            results = commit.result()
+            results, messages = commit.result()
             self._health.answered()
+            self._role_log.tell(partition.pipeline.roles)
             if self._watcher:
-                self._watcher.committed(partition.number, results)
+                self._watcher.committed(partition.number, results, messages.offsets, messages.keys)
+        pipelines = self.pipelines.values()
+        self._metrics.open_incidents.set(sum(pipeline.incidents.n_open for pipeline in pipelines))
         if not self._store.shares_ids:
-            pipelines = [partition.pipeline for partition in self._partitions.values()]
             self._metrics.clusters.set(sum(pipeline.n_clusters for pipeline in pipelines))
 
     def _release_all(self) -> None:
         for partition in self._partitions.values():
             partition.close()
         self._metrics.partitions.set(0)
+        self._metrics.open_incidents.set(0)
         self._metrics.set_lag({})

@@ -6,14 +6,16 @@ its `cluster`. Results that the shared model lags too far behind are held until 
 """
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from streamclust.observe.metrics import Metrics
 from streamclust.online import IBFsART, consolidate
-from streamclust.pipeline.events import Event
+from streamclust.pipeline import Results
+from streamclust.pipeline.controls import Controls, Marks
+from streamclust.pipeline.events import Event, change_event
 from streamclust.service.board import MODEL_CHANNEL, Board, channel_of
 from streamclust.service.errors import RESTORE_OR_RESET, StateError
 from streamclust.service.partition import Partition
@@ -46,6 +48,7 @@ class SharedIds:
         self._gave_up_on = -1  # the version after which no newer one came in time
         self._leader: Partition | None = None
         self._consolidated_at = 0.0
+        self._marks = Marks()
         self._news: list[Event] = []
         self._board.follow(MODEL_CHANNEL)
 
@@ -63,6 +66,13 @@ class SharedIds:
         held = any(partition.results is not None for partition in self._offers)
         return "waiting for the first shared model" if held and self._model is None else None
 
+    def obey(self, controls: Controls, partitions: Iterable[Partition]) -> None:
+        """Names and pins are of shared ids. A partition's own stand in until there are some."""
+        self._marks = marks = controls[None]
+        own = marks if self._model is None else Marks(frozen=marks.frozen)
+        for partition in partitions:
+            own.put_on(partition.pipeline.model)
+
     def settle(self, partitions: Mapping[int, Partition]) -> list[Partition]:
         """The partitions whose results now have shared ids, and may be committed."""
         self._lead_if_owner(partitions.get(0))
@@ -70,6 +80,8 @@ class SharedIds:
         learnt = [partition for partition in partitions.values() if partition.results is not None]
         self._board.refresh(0.02 if any(map(self._must_wait, learnt)) else 0)
         self._adopt()
+        if self._model:
+            self._marks.put_on(self._model)
         if self._leader:
             if self._model is None and any(p.had_shared_ids for p in partitions.values()):
                 lost = f"{self._board.topic.name} has lost the shared model, so ids would change"
@@ -77,13 +89,19 @@ class SharedIds:
             self._consolidate_if_due(self._leader)
         settled = [partition for partition in learnt if not self._must_wait(partition)]
         for partition in settled:
-            if self._model is not None and partition.results:
-                ids = [self._model.predict_many(frame) for frame in partition.results.features]
-                partition.results.cluster = np.concatenate(ids)
+            if partition.results:
+                self._give_ids(partition.results)
         return settled
 
     def close(self) -> None:
         self._board.close()
+
+    def _give_ids(self, results: Results) -> None:
+        results.events, results.name = [], None  # these were of the partition's own ids
+        if model := self._model:
+            results.cluster = np.concatenate([model.predict_many(f) for f in results.features])
+            if names := model.names:
+                results.give_names(names)
 
     def _is_ahead(self, partition: Partition) -> bool:
         covered = self._covered.get(str(channel_of(partition.number)), 0)
@@ -113,7 +131,11 @@ class SharedIds:
         notice = self._board.latest.get(MODEL_CHANNEL)
         if notice and notice["version"] > self._version:
             with self._store.naming_damage(MODEL_CHANNEL, self._board.topic.name):
-                self._model = IBFsART.restore(notice["model"])
+                model = IBFsART.restore(notice["model"])
+            self._marks.put_on(model)
+            if self._model:
+                self._news += _changes(model, self._model)
+            self._model = model
             self._version, self._covered = notice["version"], notice["covered"]
             self._metrics.clusters.set(self._model.n_clusters)
 
@@ -152,10 +174,27 @@ class SharedIds:
         model = consolidate(models, previous)
         covered = {str(channel): offer["records"] for channel, offer in offers.items()}
         notice = {"version": self._version + 1, "covered": covered, "model": model.snapshot()}
-        self._board.post(leader, MODEL_CHANNEL, notice)
+        events = _changes(model, previous)
+        if self._model is None:
+            events = _first_changes(events, leader.restored_ids, model.cluster_ids)
+        self._board.post(leader, MODEL_CHANNEL, notice, events)
         self._metrics.count_events(
             self._model.event_counts if self._model else {}, model.event_counts
         )
         latest[MODEL_CHANNEL] = notice
         self._adopt()
         self._consolidated_at = time.monotonic()
+
+
+def _changes(model: IBFsART, earlier: IBFsART) -> list[Event]:
+    return [change_event(change, {}) for change in model.events_since(earlier.event_counts)]
+
+
+def _first_changes(changes: list[Event], known: set[int], alive: set[int]) -> list[Event]:
+    """The leader's own model has had events that nobody was told of, so tell the net change."""
+    heirs = {c["cluster"]: c["other"] for c in changes if c["kind"] == "merge"}
+    births = [{"kind": "birth", "cluster": new, "other": None} for new in sorted(alive - known)]
+    return births + [
+        {"kind": "merge" if old in heirs else "retirement", "cluster": old, "other": heirs.get(old)}
+        for old in sorted(known - alive)
+    ]

@@ -148,6 +148,8 @@ def _prepare(admin: Admin, name: str, shape: TopicInfo, wanted: dict[str, str]) 
             f"topic {name} has cleanup.policy={policy}, which would drop all but the last "
             "message of each key: set cleanup.policy=delete"
         )
+    if name.endswith(".control") and partitions > 1:
+        raise TopicError(f"topic {name} has {partitions} partitions: make it anew with one")
     # An entry's chunks must not mingle with another writer's.
     if wanted in (_STATE, _WINDOWS) and partitions < shape.partitions:
         admin.grow(name, partitions := shape.partitions)

@@ -1,10 +1,11 @@
 """How the status page sees a worker. Every call is made on the worker's own thread."""
 
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from streamclust.online import IBFsART
 from streamclust.online.reports import ClusterSummary
-from streamclust.pipeline import Results, Roles
+from streamclust.pipeline import Pipeline, Results, Roles
 from streamclust.pipeline.events import Event
 
 
@@ -14,6 +15,10 @@ class View(Protocol):
     @property
     def roles(self) -> Roles | None:
         """None until the worker holds a partition."""
+
+    @property
+    def pipelines(self) -> Mapping[int, Pipeline]:
+        """By partition."""
 
     @property
     def frozen(self) -> bool: ...
@@ -29,8 +34,13 @@ class View(Protocol):
 
 
 class Watcher(Protocol):
-    def committed(self, partition: int, results: Results) -> None:
-        """A batch has been committed, with the events in `results.events`."""
+    def committed(
+        self, partition: int, results: Results, offsets: Sequence[int], keys: Sequence[bytes | None]
+    ) -> None:
+        """A batch has been committed, with the events in `results.events`.
+
+        `offsets` and `keys` are those of its messages, by position.
+        """
 
     def shared_events(self, events: list[Event]) -> None:
         """The shared model of several partitions has had these births, merges and retirements."""

@@ -105,6 +105,9 @@ class Service:
     def rejects(self):
         return self._in_order("rejected")
 
+    def events(self):
+        return self.broker.answers(f"{self.topic}.events")
+
     def state(self):
         with open_store(self.settings()) as store:
             return export_state(store)
