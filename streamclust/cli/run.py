@@ -1,14 +1,16 @@
 """`streamclust run`: the service."""
 
 import gc
+import logging
 from contextlib import nullcontext
 from typing import Annotated
 
 from typer import Option
 
-from streamclust.cli import kafka_options, options
-from streamclust.cli.daemon import log_to_stderr, stop_on_signals
+from streamclust.cli import daemon, kafka_options, options
 from streamclust.cli.retrain import trainer_alongside
+
+log = logging.getLogger(__name__)
 
 
 def run(
@@ -19,7 +21,20 @@ def run(
     client: kafka_options.Client = None,
     http: Annotated[
         str | None,
-        Option(metavar="HOST:PORT", help="Metrics and health.  [default: 127.0.0.1:9464]"),
+        Option(
+            metavar="HOST:PORT", help="Metrics, health and the page.  [default: 127.0.0.1:9464]"
+        ),
+    ] = None,
+    page: Annotated[
+        bool | None, Option("--page/--no-page", help="Serve the status page.  [default: page]")
+    ] = None,
+    page_port: Annotated[
+        int | None,
+        Option(
+            metavar="PORT",
+            help="Serve the page apart, on loopback. It is also apart, at 9466, if --http is "
+            "public and STREAMCLUST_PAGE_TOKEN is not set.",
+        ),
     ] = None,
     config: options.Config = None,
     label: options.Label = None,
@@ -43,6 +58,8 @@ def run(
     stages: options.Stages = None,
     retrain_every: kafka_options.RetrainEvery = None,
     label_delay: kafka_options.LabelDelay = None,
+    log_format: daemon.LogFormat = None,
+    log_level: daemon.LogLevel = None,
 ) -> None:
     """Cluster a Kafka topic, exactly once.
 
@@ -56,19 +73,17 @@ def run(
       streamclust run --topic sensors --window 32 --retrain
     """
     given = dict(locals())
-    stop = stop_on_signals()
+    stop = daemon.stop_on_signals()
+    settings = daemon.load_and_log(given, "worker")
 
     from streamclust.pipeline import SettingsError
-    from streamclust.service.settings import ServiceSettings
 
-    settings = ServiceSettings.from_options(given)
     if settings.retrain and not settings.window:
         raise SettingsError("--retrain needs --window, as classifiers learn from windows")
 
     from streamclust.online import compile_kernels, is_compiled
     from streamclust.service.worker import Worker
 
-    log = log_to_stderr()
     worker = Worker(settings)
     if not is_compiled():
         log.info("compiling the clusterer; later starts will be quicker")

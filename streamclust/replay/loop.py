@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from streamclust.pipeline import Pipeline, SettingsError, StreamSettings
 from streamclust.pipeline.saved import SavedPipeline
 from streamclust.pipeline.settings import flag
-from streamclust.replay.output import rejects_table, results_table
+from streamclust.replay.output import open_events, rejects_table, results_table
 from streamclust.replay.report import Report
 from streamclust.replay.store import TemporaryStore
 from streamclust.replay.tally import Tally
@@ -40,11 +40,12 @@ class ReplayFiles:
     save: Path | None = None
     labels: Path | None = None
     report: Path | None = None
+    events: Path | None = None
 
     def check(self) -> None:
         """Refuse now a file that could not be written at the end, or that would replace another."""
         taken = {path.resolve() for path in (*self.inputs, self.labels) if path}
-        for option in ("output", "rejects", "save", "report"):
+        for option in ("output", "rejects", "save", "report", "events"):
             if not (path := getattr(self, option)):
                 continue
             if path.resolve() in taken:
@@ -80,10 +81,11 @@ class Replay:
         files, pipeline, tally = self.files, self.pipeline, self.tally
         text_fields, known_fields = pipeline.settings.text_fields, list(pipeline.roles.known)
         batches = read_files(files.inputs, files.table, text_fields, known_fields, on_progress)
-        report = files.report and Report(files.report, pipeline, tally, self.retraining)
+        report = files.report and Report(pipeline, tally, self.retraining, len(files.inputs))
         with ExitStack() as stack:
             write = files.output and stack.enter_context(open_writer(files.output, ["why"]))
             write_rejects = files.rejects and stack.enter_context(open_writer(files.rejects))
+            write_events = files.events and stack.enter_context(open_events(files.events))
             for batch in _read_ahead(batches):
                 source = batch.source
                 assert source
@@ -101,9 +103,11 @@ class Replay:
                     write(results_table(results, source.name, first_row, keys))
                 if write_rejects:
                     write_rejects(rejects_table(results.batch, source.name))
+                if write_events:
+                    write_events(results)
                 tally.add(results, pipeline.roles, source)
                 if report:
-                    report.add(results, source.name)
+                    report.add(results)
             self._check_outcome()
             if self.retraining:
                 self.retraining.take_in()
@@ -114,8 +118,8 @@ class Replay:
                     saved[SAVED_AS] = self.retraining.snapshot()
                 write_atomically(files.save, pack(saved))
         self.seconds = time.perf_counter() - started
-        if report:
-            report.write()
+        if report and files.report:
+            report.write(files.report)
 
     def _open_pipeline(self, saved: Snapshot, settings: StreamSettings) -> Pipeline:
         if not self.files.load:

@@ -1,6 +1,5 @@
 """`replay --report`: gathers the page as the replay runs, and writes it at the end."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ import msgspec
 import numpy as np
 
 from streamclust.observe import phrases
-from streamclust.observe.page.digest import Digest, line_of
+from streamclust.observe.page.digest import Digest, Standing
 from streamclust.observe.page.facts import Classifier, Facts, Training, View
 from streamclust.pipeline import Pipeline, Results
 from streamclust.replay.tally import Tally
@@ -20,29 +19,23 @@ if TYPE_CHECKING:
 
 class Report:
     def __init__(
-        self, path: Path, pipeline: Pipeline, tally: Tally, retraining: "Retraining | None"
+        self, pipeline: Pipeline, tally: Tally, retraining: "Retraining | None", n_files: int
     ) -> None:
-        self._path = path
         self._pipeline = pipeline
         self._tally = tally
         self._retraining = retraining
-        self._digest = Digest(pipeline.settings)
+        self._digest = Digest(pipeline.settings, name_files=n_files > 1)
 
-    def add(self, results: Results, file: str) -> None:
-        at = np.arange(len(results), dtype=float) + self._digest.records
-        self._digest.add(results, at, self._pipeline.roles, partial(line_of, file))
+    def add(self, results: Results) -> None:
+        self._digest.add(results, np.arange(len(results), dtype=float) + self._digest.records)
 
     def facts(self) -> Facts:
         pipeline, tally, keyed = self._pipeline, self._tally, self._pipeline.keyed
         first, *others = tally.sources
         more = f" and {phrases.count(len(others), 'more file')}" if others else ""
-        facts = self._digest.facts(
-            Path(first).name + more,
-            {k: keyed.read(k) if keyed and k else pipeline.model for k in self._digest.shown_keys},
-            {name: str(role) for name, role in pipeline.roles.known.items()},
-            pipeline.n_clusters,
-            keyed.n_keys if keyed else None,
-        )
+        keys = self._digest.shown_keys
+        models = {key: keyed.read(key) if keyed and key else pipeline.model for key in keys}
+        facts = self._digest.facts(Path(first).name + more, Standing.of([pipeline]), models)
         facts.sources = [(Path(s.name).name, s.description) for s in tally.sources.values()]
         facts.training = self._retraining and _training(self._retraining)
         if tally.agreement:
@@ -50,10 +43,10 @@ class Report:
             self._add_labels(facts.views)
         return facts
 
-    def write(self) -> None:
+    def write(self, path: Path) -> None:
         from streamclust.observe.page.render import render  # matplotlib takes a while to import
 
-        write_atomically(self._path, render(self.facts()).encode())
+        write_atomically(path, render(self.facts()).encode())
 
     def _add_labels(self, views: list[View]) -> None:
         """A share is of all the cluster's records, since perhaps only the faults have a label."""

@@ -1,8 +1,7 @@
 """The settings of the commands that use Kafka."""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator
 
@@ -37,12 +36,6 @@ class ServiceSettings(RetrainSettings, Connection):
     retrain_every: float = Field(600.0, gt=0)  # seconds
     fit_seconds: float = Field(600.0, gt=0)
     fit_megabytes: int = Field(2048, ge=1)
-
-    @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> Self:
-        """Load with a command's options as the flags. Those that are no setting are left out."""
-        flags = {name: value for name, value in options.items() if name in cls.model_fields}
-        return cls.load(options["config"], flags)
 
     @field_validator("http", "retrain_http")
     @classmethod

@@ -5,11 +5,13 @@ import threading
 from contextlib import ExitStack, closing
 
 from streamclust.observe.health import Health
-from streamclust.observe.http import serving_status
+from streamclust.observe.http import Page, serving_status
 from streamclust.observe.metrics import Metrics
+from streamclust.observe.page.printer import Printer
 from streamclust.service.serving import Serving
 from streamclust.service.session import Session
 from streamclust.service.settings import ServiceSettings
+from streamclust.service.status import Status
 from streamclust.service.store import StateStore
 from streamclust.service.topics import Topics, prepare_topics
 from streamclust_connectors.kafka.admin import Admin
@@ -43,6 +45,9 @@ class Worker:
             saved = (checkpoint and checkpoint.pipeline) or {}
             channels = saved.get("windows", {}).get("channels", ())
             self._serving = Serving(settings, self._metrics.naming, channels)
+        self._status = None
+        if settings.page:
+            self._status = Status(settings, self._metrics, self._health, self._serving)
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set. Trouble with Kafka is waited out; other errors are raised."""
@@ -51,8 +56,8 @@ class Worker:
             resources.callback(self._admin.close)
             if self._serving:
                 resources.callback(self._serving.close)
-            status = serving_status(self._settings.http, DEFAULT_PORT, registry, self._health)
-            resources.enter_context(status)
+            shown = registry, self._health, self._page()
+            resources.enter_context(serving_status(self._settings.http, DEFAULT_PORT, *shown))
             log.info("reading %s into %s", self._topics.input, self._topics.results.name)
             try:
                 while not stop.is_set():
@@ -70,7 +75,11 @@ class Worker:
                 topics = prepare_topics(self._admin, self._settings)
                 store = resources.enter_context(closing(self._open_store(topics)))
                 observers = self._metrics, self._health
-                session = Session(store, self._join(topics), *observers, resources, self._serving)
+                if self._status:
+                    self._status.all_partitions = topics.partitions
+                session = Session(
+                    store, self._join(topics), *observers, resources, self._serving, self._status
+                )
                 while not stop.is_set():
                     session.step()
                     self._health.progress()
@@ -79,6 +88,13 @@ class Worker:
                 self._metrics.recoveries.inc()
                 log.warning("going back to the last commit: %s", error)
         stop.wait(_RETRY_DELAY)
+
+    def _page(self) -> Page | None:
+        if not self._status:
+            return None
+        token = self._settings.page_token
+        secret = token.get_secret_value() if token else None
+        return Page(Printer(self._status.facts), secret, self._settings.page_port)
 
     def _open_store(self, topics: Topics) -> StateStore:
         return StateStore(self._settings, self._admin, self._client, topics, self._health.progress)

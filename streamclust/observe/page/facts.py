@@ -5,6 +5,7 @@ from typing import Self, TypeAlias
 from msgspec import Struct, convert
 
 Usual: TypeAlias = list[float | str]
+Why: TypeAlias = list[tuple[str, float | str, Usual]]  # each field, with its value
 
 
 class Cluster(Struct):
@@ -35,7 +36,7 @@ class Stranger(Struct):
     key: str | None
     place: str
     time: str | None
-    why: list[tuple[str, float | str, Usual]]
+    why: Why
 
 
 class Slice(Struct):
@@ -69,7 +70,7 @@ class View(Struct):
 
 
 class Incident(Struct):
-    start: float
+    start: float | None  # None if it opened before the page began
     end: float | None  # None while it is open
     key: str | None
     place: str  # of its first novel record
@@ -77,7 +78,7 @@ class Incident(Struct):
     novel: int
     novelty: float
     cluster: int
-    why: list[tuple[str, float | str, Usual]]
+    why: Why
     ending: str | None = None
 
 
@@ -162,7 +163,7 @@ class Facts(Struct, kw_only=True):
     roles: dict[str, str]
     skipped: dict[str, int]
     skipped_examples: list[Skipped]
-    incidents: list[Incident] = []  # latest first
+    incidents: list[Incident] = []
     n_incidents: int = 0
     keys: list[KeyCounts] = []
     n_keys: int | None = None  # with a model for each key

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from streamclust.observe import phrases
-from streamclust.observe.page.facts import Facts, Worker
+from streamclust.observe.page.facts import Facts, Why, Worker
 
 SILENT_SECONDS = 300
 _RECENT_RECORDS, _RECENT_SECONDS = 2000, 300
@@ -29,9 +29,9 @@ def concerns(facts: Facts) -> Iterator[Concern]:
     if worker := facts.worker:
         yield from _of_worker(facts, worker)
     if n_open := sum(incident.end is None for incident in facts.incidents):
-        latest = max((i for i in facts.incidents if i.end is None), key=lambda i: i.novel)
-        which = f"{phrases.text(latest.key)}: " if latest.key else ""
-        why = f" {which}{reasons(latest.why)[0]}." if latest.why else ""
+        largest = max((i for i in facts.incidents if i.end is None), key=lambda i: i.novel)
+        which = f"{phrases.text(largest.key)}: " if largest.key else ""
+        why = f" {which}{reasons(largest.why)[0]}." if largest.why else ""
         state = "open" if worker else "still open at the end"
         yield Concern(f"{phrases.count(n_open, 'incident')} {state}.{why}", "incidents")
     skipped = sum(facts.skipped.values())
@@ -66,7 +66,7 @@ def tiles(facts: Facts) -> Iterator[Tile]:
         yield Tile("Classifier", f"model {model.version}" if model else "none", detail, "models")
 
 
-def reasons(why: list[tuple[str, float | str, list[float | str]]]) -> list[str]:
+def reasons(why: Why) -> list[str]:
     told = [phrases.reason({"field": f, "value": v, "usual": usual}) for f, v, usual in why]
     return told or [phrases.NO_REASON]
 

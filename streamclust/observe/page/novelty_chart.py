@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from streamclust.observe import phrases
 from streamclust.observe.page.chart import ACCENT, ALARM, INK, MUTED, Chart, tick_text
-from streamclust.observe.page.facts import Facts, Stranger
+from streamclust.observe.page.facts import Facts, Incident, Stranger
 from streamclust.observe.page.time_axis import TimeAxis, along, outline
 
 _LEFT, _RIGHT, _HEADING = 62, 14, 30
@@ -34,6 +34,7 @@ def novelty_history(
         top += _HEADING + height
     _draw_scores(panels[0], facts)
     _mark_strangest(chart, panels[0], strangest, (time.end - time.start) / pixels)
+    _mark_incidents(chart, panels[0], facts.incidents, time, pixels)
     _draw_shares(panels[1], facts)
     if time.by_clock:
         _draw_rate(panels[2], facts)
@@ -71,6 +72,22 @@ def _mark_strangest(chart: Chart, axes: Axes, strangest: Sequence[Stranger], pix
             )
             place = stranger.at, height - 3.4 / per_decade
             axes.text(*place, str(number), size=9.5, weight="bold", color="#fefefe", ha="center")
+
+
+def _mark_incidents(
+    chart: Chart, axes: Axes, incidents: Sequence[Incident], time: TimeAxis, pixels: int
+) -> None:
+    """One shade wherever any is open, however many are."""
+    edges, is_open = np.linspace(time.start, time.end, pixels + 1), np.zeros(pixels, bool)
+    for incident in incidents:
+        span = incident.start or time.start, incident.end or time.end
+        first, last = np.searchsorted(edges, span).clip(1, pixels)
+        is_open[first - 1 : last + 1] = True
+    turns = np.flatnonzero(np.diff(is_open, prepend=False, append=False)).reshape(-1, 2)
+    spans = [(edges[first], edges[last] - edges[first]) for first, last in turns]
+    style = {"color": ALARM, "alpha": 0.1, "lw": 0, "zorder": 0}
+    shade = axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **style)
+    chart.annotate(shade, "An incident was open", "incidents")
 
 
 def _draw_shares(axes: Axes, facts: Facts) -> None:

@@ -109,7 +109,7 @@ def _strangest(strangers: list[Stranger]) -> list[Stranger]:
 def _foremost(incidents: list[Incident]) -> list[Incident]:
     """The open ones and the largest, with the open ones first and then the latest."""
     chosen = sorted(incidents, key=lambda i: (i.end is not None, -i.novel))[:LISTED_INCIDENTS]
-    return sorted(chosen, key=lambda incident: (incident.end is not None, -incident.start))
+    return sorted(chosen, key=lambda incident: (incident.end is not None, -(incident.start or 0)))
 
 
 def _by_role(roles: dict[str, str]) -> dict[str, list[str]]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from streamclust.arrays import Floats, Indices
 from streamclust.observe.page.facts import Point, Slice, Stranger
+from streamclust.observe.page.places import time_text
 from streamclust.pipeline import Results
 
 MAX_BINS = 180
@@ -39,7 +40,6 @@ class Passing(NamedTuple):
     results: Results
     at: Floats  # of each record, ascending
     describe: Callable[[int], Stranger]
-    time_of: Callable[[int], str | None]
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ class Timeline:
     def _make_room(self, first: float, last: float) -> None:
         if not self._bins:
             self._first = self._last = float(first)
-        self._last = max(self._last, float(last))
+        self._first, self._last = min(self._first, float(first)), max(self._last, float(last))
         while self._last // self._width - self._first // self._width >= MAX_BINS:
             if self._width < self._widest:
                 self._widen()
@@ -203,7 +203,7 @@ class Timeline:
             total_novelty=float(novelty.sum()),
             top_novelty=float(novelty.max()),
             clusters=dict(zip(ids[largest].tolist(), counts[largest].tolist(), strict=True)),
-            time=None if part.number in self._bins else passing.time_of(int(part.rows[0])),
+            time=None if part.number in self._bins else time_text(results.locate(part.rows[0])),
         )
         return replace(
             counted,

@@ -1,0 +1,53 @@
+"""Where and when a record was, and why it is strange, as the page keeps them."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from pathlib import PurePath
+from typing import Any
+
+import polars as pl
+
+from streamclust.observe import phrases
+from streamclust.observe.page.facts import Why
+from streamclust.pipeline import Results
+from streamclust.pipeline.times import to_seconds
+
+KEPT_CHARS = 200  # of a user's text
+
+_DATES = 1e8, 1e11  # a time below these counts seconds from some start of its own
+
+
+def place_text(place: Mapping[str, Any], name_files: bool) -> str:
+    index = f", record {place['index']}" if "index" in place else ""
+    if "offset" in place:
+        return f"partition {place['partition']}, offset {place['offset']}{index}"
+    if "line" not in place:
+        return f"message {place['position']}{index}"
+    file = f" of {phrases.text(PurePath(place['file']).name, 40)}" if name_files else ""
+    return f"line {place['line']}{file}{index}"
+
+
+def message_place(results: Results, position: int) -> dict[str, Any]:
+    """Also of one that was rejected, and so has no row."""
+    if offsets := results.offsets:
+        return {"partition": offsets.partition, "offset": offsets.of_messages[position]}
+    source = results.batch.source
+    return {"file": source.name, "line": position} if source else {"position": position}
+
+
+def time_text(place: Mapping[str, Any]) -> str | None:
+    """A date as the user wrote it, but a count since 1970 as a date."""
+    time: str | float | None = place.get("time")
+    if time is None or isinstance(time, str):
+        return time
+    seconds = to_seconds(pl.Series([float(time)]))[0]
+    if not _DATES[0] < seconds < _DATES[1]:
+        return phrases.number(time)
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def kept_reasons(why: Iterable[Mapping[str, Any]]) -> Why:
+    def clipped(value: float | str) -> float | str:
+        return value[:KEPT_CHARS] if isinstance(value, str) else value
+
+    return [(str(reason["field"]), clipped(reason["value"]), reason["usual"]) for reason in why]
