@@ -29,6 +29,7 @@ _MOST_SHAPELETS = 8000
 _CANDIDATES_PER_SHAPELET = 2
 _PUBLISHED_CANDIDATES_A_LENGTH = 10
 _POSITION_IMPORTANCE = 0.4
+_LEAST_QUALITY = 1e-6
 
 
 class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: ignore[misc]
@@ -110,9 +111,18 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
 
     @property
     def importances_(self) -> Singles:
-        """How much each column should count, before any label is seen."""
+        """How much each column should count: by its kind, and its quality beside its class's best.
+
+        Diversity leaves one of many shapelets that are good in the same way, among any number that
+        are poor in different ways. Counted alike, the poor would outvote it.
+        """
         kinds = [1, _POSITION_IMPORTANCE, 1] if self.dilated else [1]
-        return np.repeat(np.array(kinds, np.float32), len(self.bank_.slots))
+        codes, tops = self.origins_["codes"], np.zeros(len(self.classes_))
+        qualities = np.fmax(self.origins_["qualities"], _LEAST_QUALITY)  # NaN if unrated.
+        np.maximum.at(tops, codes, qualities)
+        # Gain falls to 0 at chance, and about four times as steeply as AF and AR do.
+        power = 2 if self.quality == "gain" else 8
+        return np.outer(kinds, (qualities / tops[codes]) ** power).ravel().astype(np.float32)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         kinds = ("distance", "position", "matches") if self.dilated else ("distance",)

@@ -111,3 +111,11 @@ def test_a_classifier_that_cannot_be_exported_works_but_is_not_saved(tmp_path):
 def test_gun_point(archive):
     model = DivTopKShapeletClassifier(random_state=0).fit(*split("GunPoint", "TRAIN"))
     assert model.score(*split("GunPoint", "TEST")) > 0.98
+
+
+@pytest.mark.parametrize("quality", ["gain", "af", "ar"])
+def test_a_plain_shift_of_level_is_not_outvoted_by_shapes_of_noise(quality):
+    y = np.arange(122) % 3 == 0
+    X = np.random.default_rng(0).normal(5 * y[:, None], 0.1, (122, 32))
+    model = DivTopKShapeletClassifier(quality=quality, random_state=0).fit(X[:22], y[:22])
+    assert model.score(X[22:], y[22:]) == 1
