@@ -97,7 +97,6 @@ class Skipped(Struct):
 class Shapelet(Struct):
     label: str
     channel: str
-    quality: float
     is_of_changes: bool
     series: list[float]
     first: int
@@ -120,7 +119,6 @@ class Classifier(Struct):
     classes: dict[str, int]
     score: float | None
     rival_score: float | None
-    microseconds: float | None
     cause: str
     confusion: dict[str, dict[str, int]]
     reasons: dict[str, str]
