@@ -15,6 +15,7 @@ from streamclust.cli.tables import aligned
 from streamclust.observe import phrases
 from streamclust.online import IBFsART
 from streamclust.online.reports import ClusterSummary
+from streamclust.pipeline import SettingsError
 from streamclust.pipeline.controls import Controls, Marks, Order
 from streamclust.pipeline.saved_controls import controls_in, is_per_key, models_in, with_controls
 from streamclust.service.errors import StateError
@@ -105,7 +106,12 @@ def _open_topic(given: Mapping[str, Any], only: Collection[str] | None) -> Itera
     from streamclust.service.control import ControlLog, send_order
     from streamclust.service.settings import ServiceSettings
 
-    settings = ServiceSettings.from_options(given)
+    try:
+        settings = ServiceSettings.from_options(given)
+    except SettingsError as error:
+        if given["topic"] or "topic" not in str(error):
+            raise
+        raise typer.BadParameter(f"give either --topic or --model ({error})") from None
     with open_store(settings, existing=True) as store:
         saved, controls = read_state(store, only), ControlLog(store).controls
         with store.naming_damage(0):
