@@ -80,7 +80,8 @@ def replay(
 
     settings = RetrainSettings.from_options(given, _service_settings() if config else ())
     table = TableOptions(separator, decimal, header, encoding, member)
-    job = Replay(ReplayFiles(files, table, output, rejects, load, save, labels, report), settings)
+    paths = ReplayFiles(files, table, output, rejects, load, save, labels, report, events)
+    job = Replay(paths, settings)
     run_with_progress(job)
     summary = Summary(job)
     if as_json:

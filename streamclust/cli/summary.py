@@ -9,6 +9,7 @@ from typing import Any, TextIO
 from streamclust.cli import summary_windows
 from streamclust.cli.tables import aligned
 from streamclust.observe import phrases
+from streamclust.observe.phrases import count as counted
 from streamclust.observe.phrases import printable
 from streamclust.online.reports import ClusterSummary
 from streamclust.pipeline import Role
@@ -65,7 +66,7 @@ class Summary:
         for source in sources[:_LISTED_FILES]:
             yield f"{self._file(source.name)}: {source.description}"
         if more := len(sources[_LISTED_FILES:]):
-            yield f"and {phrases.count(more, 'more file')}"
+            yield f"and {counted(more, 'more file')}"
         roles, values = self._pipeline.roles, self._tally.values
         features, label = roles.learnt(), roles.label()
         texts = [f for f in features if f not in values or values[f].texts > values[f].numbers]
@@ -148,11 +149,11 @@ class Summary:
         tally = self._tally
         if tally.passed_over:
             conditions = ", ".join(self._pipeline.settings.where)
-            yield f"Passed over {phrases.count(tally.passed_over, 'record')} that are not {conditions}"
+            yield f"Passed over {counted(tally.passed_over, 'record')} that are not {conditions}"
         if not (total := tally.rejected.total()):
             return
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.rejected.most_common())
-        yield f"Skipped {phrases.count(total, 'row')} ({reasons})"
+        yield f"Skipped {counted(total, 'row')} ({reasons})"
         for place, detail in tally.first_rejects:
             yield from self._wrapped("  ", f"line {self._place(place)}: {detail}")
         if more := total - len(tally.first_rejects):
@@ -166,7 +167,7 @@ class Summary:
                 place, text = values.first_text
                 yield from self._wrapped(
                     "Note: ",
-                    f"{name} holds numbers, but also text in {phrases.count(values.texts, 'record')}, "
+                    f"{name} holds numbers, but also text in {counted(values.texts, 'record')}, "
                     f"read as a category; the first is '{phrases.text(text)}' "
                     f"on line {self._place(place)}.",
                 )
@@ -180,7 +181,7 @@ class Summary:
         if repeated * 3 > tally.records and not self._pipeline.settings.key:
             yield from self._wrapped(
                 "Note: ",
-                f"{phrases.count(repeated, 'record')} repeat the time before. If several devices take "
+                f"{counted(repeated, 'record')} repeat the time before. If several devices take "
                 "turns, name their field with --key, or each window mixes them.",
             )
         if tally.agreement.too_many_labels:
@@ -189,14 +190,14 @@ class Summary:
     def _outcome(self) -> Iterator[str]:
         tally = self._tally
         yield (
-            f"{phrases.count(tally.records, 'record')} in {self._seconds:.1f} s: "
-            f"{phrases.count(self._pipeline.n_clusters, 'cluster')}, "
+            f"{counted(tally.records, 'record')} in {self._seconds:.1f} s: "
+            f"{counted(self._pipeline.n_clusters, 'cluster')}, "
             f"{tally.novel:,} novel ({tally.novel / tally.records:.2%})"
         )
         if tally.agreement:
             scores = tally.agreement.scores()
             yield (
-                f"Against {phrases.count(tally.agreement.n_labels, 'label')}: "
+                f"Against {counted(tally.agreement.n_labels, 'label')}: "
                 f"purity {scores['purity']:.3f}, "
                 f"NMI {scores['nmi']:.3f}, Rand index {scores['rand_index']:.3f}"
             )

@@ -126,10 +126,12 @@ class Roles:
 
     def keys(self, frame: pl.DataFrame) -> pl.Series:
         """Each record's key, as text; null where it has none."""
-        keys = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
-        for name in sorted(frame.columns):
-            if self._named.get(plain_name(name)) == Role.KEY:
-                keys = keys.zip_with(keys.is_not_null(), frame[name])
+        names = sorted(n for n in frame.columns if self._named.get(plain_name(n)) == Role.KEY)
+        if not names:
+            return pl.repeat(None, frame.height, dtype=pl.String, eager=True)
+        keys = frame[names[0]].cast(pl.String)
+        for other_spelling in names[1:]:
+            keys = keys.fill_null(frame[other_spelling])
         return keys
 
     def for_feeding(self, frame: pl.DataFrame) -> pl.DataFrame:

@@ -50,11 +50,11 @@ class Survey:
             assert batch.source
             self.sources[batch.source.name] = batch.source
             self.roles.declare(batch.source)
-            batch = self._where.choose(batch)
+            name, batch = batch.source.name, self._where.choose(batch)
             self.passed_over += len(batch.passed_over)
             self.rejected += len(batch.rejects)
             listed = batch.rejects[: _LISTED_REJECTS - len(self.rejects)]
-            self.rejects += [(batch.source.name, reject) for reject in listed]
+            self.rejects += [(name, reject) for reject in listed]
             for _, frame in batch.placed_frames():
                 self.roles.features(frame)
                 self._keep(frame.head(end - self.records))

@@ -125,4 +125,6 @@ def _open_member(name: str, archive: zipfile.ZipFile, member: str | None) -> obj
     # zipfile unpacks a block of the other methods whole, however large it grows.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or info.flag_bits & 1:
         raise InputError(f"{name} is encrypted, or compressed with other than Deflate: unpack it")
+    if info.header_offset < 0:
+        raise zipfile.BadZipFile("its directory points outside it")
     return archive.open(info)

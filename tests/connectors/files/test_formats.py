@@ -136,3 +136,10 @@ def test_a_pipe_is_answered_before_it_ends():
     os.close(sink)
     assert [batch.frames[0]["x"].to_list() for batch in (first, *batches) if batch] == [[1], [2]]
     os.close(source)
+
+
+def test_a_zip_whose_directory_points_before_its_start_is_damaged(read):
+    packed = bytearray(zipped({"a.csv": TABLE}))
+    packed[-4] += 1  # the directory's own offset
+    with pytest.raises(InputError, match="damaged"):
+        read(bytes(packed))
