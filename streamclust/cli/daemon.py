@@ -1,6 +1,5 @@
 """What the commands that run until they are stopped have in common."""
 
-import logging
 import os
 import signal
 import threading
@@ -40,8 +39,3 @@ def load_and_log(options: Mapping[str, Any], process: str) -> "ServiceSettings":
     settings = ServiceSettings.from_options(options)
     logs.start(logs.Style(settings.log_format, settings.log_level, process))
     return settings
-
-
-def log_to_stderr(speaker: str = "") -> logging.Logger:
-    logs.start(logs.Style(process=speaker.strip(": "), is_child=bool(speaker)))
-    return logs.log

@@ -19,9 +19,10 @@ Level: TypeAlias = Literal["debug", "info", "warning", "error"]
 
 REPEAT_INTERVAL = 60.0  # seconds
 _MAX_REMEMBERED = 1000
+_SILENT = logging.CRITICAL + 1
 _CLIENTS = ("kafka", "librdkafka")
 # Never the clients' own DEBUG, which shows requests, and so records and passwords.
-_CLIENT_LEVELS = {"debug": logging.INFO, "error": logging.CRITICAL + 1}
+_CLIENT_LEVELS = {"debug": logging.INFO, "error": _SILENT}
 
 log = logging.getLogger("streamclust")
 
@@ -49,6 +50,8 @@ def start(style: Style) -> None:
     log.setLevel(level)
     for name in _CLIENTS:
         logging.getLogger(name).setLevel(_CLIENT_LEVELS.get(style.level, logging.WARNING))
+    # It warns whenever its thread has had to wait for the processor.
+    logging.getLogger("kafka.net.selector").setLevel(_SILENT)
     logging.captureWarnings(True)
     sys.excepthook = _log_crash
     threading.excepthook = lambda ended: _log_crash(*ended[:3])

@@ -19,6 +19,7 @@ if __name__ == "__main__":
     client = logging.getLogger("kafka.net")
     client.debug("the password")
     client.info("connecting")
+    logging.getLogger("kafka.net.selector").warning("a task was slow")
     for port in range(50):
         client.error(f"port {port} is closed")
     child = multiprocessing.get_context("spawn").Process(target=logs.carried_into("fit", fit))
