@@ -98,7 +98,8 @@ def note_score(progress: Any, novelty: float, novel: bool) -> None:
 
 @step
 def _bin_of(novelty: float) -> int:
-    return min(int(doublings(novelty) * _BINS_PER_DOUBLING), N_SCORE_BINS - 1)
+    # Only a damaged model gives a novelty below zero, but nothing else checks this index.
+    return max(min(int(doublings(novelty) * _BINS_PER_DOUBLING), N_SCORE_BINS - 1), 0)
 
 
 @step

@@ -11,12 +11,20 @@ from numpy.typing import NDArray
 from streamclust.online.fields import MAX_COLUMNS, Column, Fields
 from streamclust.online.identities import BIRTH, KINDS
 from streamclust.online.network import (
+    ANCHOR,
+    BORROWED,
     CATEGORY,
     CENTER,
+    CODE_WEIGHT,
+    GAIN,
+    LIMIT,
     NO_CLUSTER,
     PROGRESS,
     REACH,
+    ROUGHNESS,
+    STEEPNESS,
     VALUE,
+    VALUE_WEIGHT,
     Categories,
     assemble,
     in_use,
@@ -25,6 +33,34 @@ from streamclust.online.network import (
 from streamclust.online.profiles import Profiles
 from streamclust.online.state import State
 from streamclust.storage import Snapshot, StorageError
+
+# Each range is far wider than a sound model's values. A weight is summed in 32-bit floats.
+_COUNT, _AMOUNT = (0, 2**53), (0, np.inf)
+_CATEGORY_RANGES = {
+    "hits": (1, 2**53),
+    "weight": (0.01, 1e9),
+    "recent": _AMOUNT,
+    "first_hit": _COUNT,
+    "last_hit": _COUNT,
+    "release_at": _AMOUNT,
+    "remoteness": (0, 100),
+}
+_PROGRESS_RANGES = {
+    **dict.fromkeys(("n_records", "review_at", "reviewed_at", "n_unplaced", "scores"), _COUNT),
+    **dict.fromkeys(("radius", "probation", "probation_clock", "threshold"), _AMOUNT),
+    **dict.fromkeys(("typical_codes", "typical_values"), (0.01, 1e12)),
+    "novel_rate": (5e-324, 1),
+    "alarm_credit": _AMOUNT,
+}
+_COLUMN_RANGES = {
+    ANCHOR: (-1e100, 1e100),
+    GAIN: (0, 1e12),
+    LIMIT: (0, REACH),
+    CODE_WEIGHT: (0, 1),
+    **dict.fromkeys((STEEPNESS, VALUE_WEIGHT, ROUGHNESS), _AMOUNT),
+}
+# The mean, variance and count, as columns.
+_MOMENT_RANGES = np.array([[-1e100, 0, BORROWED], [1e100, 1e200, 2**53]])[:, :, None]
 
 
 def snapshot_of(state: State) -> Snapshot:
@@ -64,14 +100,23 @@ def restore_into(state: State, snapshot: Snapshot) -> None:
     counts = shaped(snapshot, "event_counts", np.int64, len(KINDS)).tolist()
     facts, next_id = categories.facts, counts[BIRTH]
     require(np.isin(log[:, 1], range(len(KINDS))).all(), "the kind of an event")
-    require((abs(categories.codes - CENTER) <= REACH).all(), "a category's code")
-    require(np.isfinite(categories.moments).all(), "a category's mean")
-    require(((facts["weight"] > 0) & (facts["hits"] > 0)).all(), "a category's weight")
+    _require_within(categories.codes, CENTER - REACH, CENTER + REACH, "a category's code")
+    _require_within(categories.moments, *_MOMENT_RANGES, "a category's mean")
+    for name, (low, high) in _CATEGORY_RANGES.items():
+        _require_within(facts[name], low, high, f"a category's {name}")
+    for row, (low, high) in _COLUMN_RANGES.items():
+        _require_within(columns[row], low, high, "a field's scale")
     require(((facts["cluster"] >= NO_CLUSTER) & (facts["cluster"] < next_id)).all(), "a cluster id")
     require((facts["cluster"][facts["kept"]] != NO_CLUSTER).all(), "a kept category's cluster")
     require(np.isin(facts["cluster"][categories.established], ids).all(), "a cluster's profile")
+    require((np.diff(ids) > 0).all(), "the order of the profiles")
+    n_alive = len(set(facts["cluster"].tolist()) - {NO_CLUSTER})
+    require(min(counts) >= 0 and n_alive <= state.max_clusters, "the number of clusters")
 
     progress = _from_names(snapshot["progress"], PROGRESS, 1)
+    for name, (low, high) in _PROGRESS_RANGES.items():
+        _require_within(progress[name], low, high, f"its {name}")
+    require(progress["reviewed_at"] <= progress["n_records"], "its reviewed_at")
     state.network = assemble(categories, columns, progress, state.budget)
     state.fields, state.known = fields, Profiles(ids.copy(), ranges.copy())
     state.identities.log, state.identities.counts = log.copy(), counts
@@ -80,6 +125,10 @@ def restore_into(state: State, snapshot: Snapshot) -> None:
 def require(condition: object, part: str) -> None:
     if not condition:
         raise StorageError(f"the model is unsound: {part} is out of range")
+
+
+def _require_within(values: NDArray[Any], low: Any, high: Any, part: str) -> None:
+    require(((values >= low) & (values <= high)).all(), part)
 
 
 def shaped(snapshot: Snapshot, name: str, dtype: Any, *shape: int) -> NDArray[Any]:
