@@ -1,7 +1,7 @@
 """Test-then-train balanced accuracy with retraining, beside the first model left in place and
 river's ARFClassifier on each window's statistics.
 
-    python -m benchmarks.retraining [STREAM...] [--stages A,B] [--seed N]
+    python -m benchmarks.retraining [STREAM...] [--stages A,B] [--seed N] [--budget N]
 
 All are scored on the same windows: the labelled ones after the first model was published. The
 first has seen very little, so retraining is also stopped 40% of the way through. A label seldom
@@ -114,11 +114,11 @@ def forest_predictions(windows, classes, updates, seed):
     return np.array(predicted, object)
 
 
-def compare(name, stages, seed):
+def compare(name, stages, seed, budget):
     make, length = STREAMS[name]
     with tempfile.TemporaryDirectory() as scratch:
         files, started = make(Path(scratch, "stream.csv"), seed), time.process_time()
-        settings = RetrainSettings(window=length, stages=stages)
+        settings = RetrainSettings(window=length, stages=stages, predict_budget=budget)
         retraining, windows, models, rounds = replayed(files, settings)
     seconds = time.process_time() - started
     classes = retraining.retrainer.labeller.label(windows, np.inf).classes
@@ -149,12 +149,14 @@ def main():
     parser.add_argument("streams", nargs="*", default=list(STREAMS), help=", ".join(STREAMS))
     parser.add_argument("--stages", default=",".join(STAGES))
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--budget", type=float, help="predict_budget; by default none")
     options = parser.parse_args()
     columns = ["Stream", "Retrained", "First model", "Stopped at 40%", "ARF, at each round"]
     columns += ["ARF, at each window", "Windows", "Rounds", "Models", "CPU s"]
     print("|", " | ".join(columns), "|\n" + "| --- " * len(columns) + "|")
     for name in options.streams:
-        print("|", " | ".join(compare(name, options.stages, options.seed)), "|", flush=True)
+        cells = compare(name, options.stages, options.seed, options.budget)
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,13 @@
     python -m benchmarks.retraining_cost throughput|swap [--client NAME] [--per-message N]
         [--window N]
 
-The stream is the simulated plant, and the models are the trainer's own.
+The stream is the simulated plant, and the models are the trainer's own. With NUMBA_CACHE_DIR set
+to an empty folder, `swap` measures a worker that has to compile each model's kernels.
 """
 
 import argparse
+import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -32,6 +35,8 @@ from streamclust.service.serving import Serving
 from streamclust.service.settings import ServiceSettings
 from streamclust_connectors.messages import MessageDecoder, encode_records
 
+USUAL_CACHE = {"NUMBA_CACHE_DIR": ""}
+
 
 def plant_records(seconds):
     starts = range(600, seconds - 300, 1500)
@@ -49,7 +54,8 @@ class Bench:
 
     def start(self, topic, *flags):
         flags = "--client", self.client, "--key", "pump", *flags
-        return WorkerProcess(self.broker.address, topic, Path(self.folder, "log"), *flags)
+        log = Path(self.folder, "log")
+        return WorkerProcess(self.broker.address, topic, log, *flags, environment=USUAL_CACHE)
 
     def answered(self, topic):
         return lambda: self.broker.progress(f"streamclust.{topic}")
@@ -65,7 +71,12 @@ class Bench:
                 command = [sys.executable, "-m", "streamclust", "retrain", "--once", "--force"]
                 where = ["--topic", topic, "--bootstrap-servers", self.broker.address]
                 flags = ["--client", self.client, "--label-delay", "0", "--stages", choice]
-                subprocess.run([*command, *where, *flags], check=True, capture_output=True)
+                subprocess.run(
+                    [*command, *where, *flags],
+                    check=True,
+                    capture_output=True,
+                    env=os.environ | USUAL_CACHE,
+                )
             with open_link(self.settings(topic)) as link:
                 (catalogue := Catalogue(link)).refresh()
                 return list(map(catalogue.fetch, catalogue.cards.values()))
@@ -101,7 +112,8 @@ class Bench:
         """The longest batch of 100 records, from a model being published to a second after."""
         models, decoder = self.trained(per_message), MessageDecoder(["pump"])
         records = plant_records(100_000)
-        batches = (decoder.decode(records[row : row + 100]) for row in range(0, len(records), 100))
+        rows = itertools.cycle(range(0, len(records), 100))
+        batches = (decoder.decode(records[row : row + 100]) for row in rows)
         with fresh_topic(self.broker) as topic, open_link(settings := self.settings(topic)) as link:
             serving = Serving(settings, NamingMetrics(CollectorRegistry()), ())
             partition = SimpleNamespace(pipeline=Pipeline(settings))
@@ -124,7 +136,7 @@ class Bench:
                 took = run_until(version)
                 print(
                     f"{model.card.stage}, {model.card.size / 1000:,.0f} kB: median "
-                    f"{np.median(took):.1f} ms, longest {took.max():.0f} ms"
+                    f"{np.median(took):.1f} ms, longest {took.max():.0f} ms, of {len(took)} batches"
                 )
             serving.close()
 

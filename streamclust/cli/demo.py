@@ -35,7 +35,7 @@ def demo(
     if name == "sensors":
         from streamclust.cli.demo_sensors import show
 
-        show()
+        show(report)
         return
     print(_INTRODUCTION, flush=True)
     from river.datasets import Shuttle

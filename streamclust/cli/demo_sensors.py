@@ -32,7 +32,7 @@ Now try your own data
   streamclust run --topic T --window 32 --retrain"""
 
 
-def show() -> None:
+def show(report: Path | None = None) -> None:
     print(_INTRODUCTION, flush=True)
     plant = simulate(SECONDS, INCIDENTS, PUMPS)
     # Built without the environment, whose settings are meant for the user's own streams.
@@ -42,7 +42,7 @@ def show() -> None:
     with tempfile.TemporaryDirectory() as folder:
         records, output = Path(folder, "plant.csv"), Path(folder, "results.parquet")
         plant.write_csv(records)
-        job = Replay(ReplayFiles([records], output=output), settings)
+        job = Replay(ReplayFiles([records], output=output, report=report), settings)
         run_with_progress(job)
         results = pl.read_parquet(output)
     assert job.retraining
@@ -55,6 +55,8 @@ def show() -> None:
         f"learnt:\nbalanced accuracy {job.retraining.balanced_accuracy:.3f}, which counts each "
         "fault's first windows as errors."
     )
+    if report:
+        print(f"The report is in {report}")
     print(_NEXT_STEPS)
 
 

@@ -2,17 +2,19 @@
 
 import logging
 import threading
-from collections.abc import Iterable
-from contextlib import ExitStack
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from typing import Any, NamedTuple
 
 from streamclust.observe.naming import NamingMetrics, Refusal
 from streamclust.pipeline.classifier import Classifier
 from streamclust.retrain.reports import Card, History
+from streamclust.retrain.steps import Child
 from streamclust.service.catalogue import Catalogue, Refused
 from streamclust.service.errors import TopicError
 from streamclust.service.link import open_link
 from streamclust.service.settings import ServiceSettings
+from streamclust.service.warming import warm_up
 from streamclust.storage import unpack
 from streamclust_connectors.kafka.interface import BrokerError
 
@@ -46,8 +48,8 @@ class Loader:
         self._stop = threading.Event()
         self._connection = ExitStack()
         self._catalogue: Catalogue | None = None
-        self._look()
         self._thread = threading.Thread(target=self._follow, name="models", daemon=True)
+        self._look()
         self._thread.start()
 
     def condemn(self, card: Card, error: Exception) -> None:
@@ -94,10 +96,11 @@ class Loader:
         assert self._settings.window
         try:
             with self._metrics.load_seconds.time():
-                classifier = Classifier.restore(unpack(catalogue.fetch(card).content), card.version)
+                content = catalogue.fetch(card).content
+                classifier = Classifier.restore(unpack(content), card.version)
                 if classifier.channels != card.channels:
                     raise ValueError("its channels are not those on its card")
-                classifier.warm_up(self._settings.window)
+                warm_up(classifier, content, self._settings.window, self._in_child)
         except BrokerError:
             raise
         except Exception as error:  # whatever a model holds, the worker goes on
@@ -105,6 +108,18 @@ class Loader:
             return False
         self.ready = Loaded(card, classifier)
         return True
+
+    def _in_child(self, step: Callable[..., None], *arguments: Any) -> None:
+        """At the start there is no loop to hold up, and a child would only take longer."""
+        if self._thread.is_alive():
+            log.info("compiling for a new model, which this machine does only once")
+            limits = self._settings.fit_seconds, self._settings.fit_megabytes
+            with closing(Child(*limits, meanwhile=self._end_if_stopped)) as child:
+                child(step, *arguments)
+
+    def _end_if_stopped(self) -> None:
+        if self._stop.is_set():
+            raise SystemExit  # of this thread
 
     def _report(self, subject: object, reason: Refusal, message: object) -> None:
         if subject not in self._reported:

@@ -56,6 +56,13 @@ def test_only_incidents_are_labelled_and_healthy_windows_are_not_named_as_faults
     assert totals["balanced_accuracy"] == pytest.approx(sum(totals["recalls"].values()) / 3)
 
 
+def test_each_promotion_is_an_event(replay, tmp_path):
+    totals, _ = replay(*PLANT.iter_slices(999), flags=["--json", "--events", "events.jsonl"])
+    events = map(json.loads, (tmp_path / "events.jsonl").read_text().splitlines())
+    published = [(e["model"], e["stage"]) for e in events if e["kind"] == "model_published"]
+    assert published == [(each["model"], each["stage"]) for each in totals["promotions"]] != []
+
+
 def test_it_repeats_however_the_records_are_split(replay):
     whole, results = replay(PLANT, flags=["--json"])
     split, again = replay(*PLANT.iter_slices(333), flags=["--json"])
@@ -114,8 +121,10 @@ def test_without_windows_nothing_of_the_classifiers_is_loaded(tmp_path):
     subprocess.run([sys.executable, "-c", script, tmp_path / "plant.csv"], check=True)
 
 
-def test_the_demos_faults_are_first_novel_and_then_named_from_the_useful_sensors():
-    story = CliRunner().invoke(app, ["demo", "sensors"], catch_exceptions=False).stdout
+def test_the_demos_faults_are_first_novel_and_then_named_from_the_useful_sensors(tmp_path):
+    command = ["demo", "sensors", "--report", str(report := tmp_path / "plant.html")]
+    story = CliRunner().invoke(app, command, catch_exceptions=False).stdout
+    assert "cavitation" in report.read_text()
     for fault, sensor in (("bearing", "vibration"), ("cavitation", "pressure")):
         first, second = (line for line in story.splitlines() if f"has a {fault} fault" in line)
         assert f"100% of it is novel, for its {sensor}" in first
