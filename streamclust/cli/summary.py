@@ -44,6 +44,7 @@ class Summary:
             **({"passed_over": tally.passed_over} if self._pipeline.settings.where else {}),
             "clusters": self._pipeline.n_clusters,
             "novel": tally.novel,
+            "incidents": self._pipeline.incidents.n_opened,
             "seconds": round(self._seconds, 3),
             **(tally.agreement.scores() if tally.agreement else {}),
             **(summary_windows.totals(self._retraining) if self._retraining else {}),
@@ -192,7 +193,8 @@ class Summary:
         yield (
             f"{counted(tally.records, 'record')} in {self._seconds:.1f} s: "
             f"{counted(self._pipeline.n_clusters, 'cluster')}, "
-            f"{tally.novel:,} novel ({tally.novel / tally.records:.2%})"
+            f"{tally.novel:,} novel ({tally.novel / tally.records:.2%}), "
+            f"{counted(self._pipeline.incidents.n_opened, 'incident')}"
         )
         if tally.agreement:
             scores = tally.agreement.scores()
