@@ -72,7 +72,13 @@ class Status:
                 self._digest.note(event, now)
 
     def look(self, view: View) -> None:
-        if (started := time.monotonic()) < self._next_look:
+        started, partitions = time.monotonic(), sorted(view.pipelines)
+        is_first_sight = self._digest.records and not self._sight.standing.n_clusters
+        if (
+            started < self._next_look
+            and partitions == self._sight.partitions
+            and not is_first_sight
+        ):
             return
         with self._gathering() as now:
             models = {}
@@ -82,7 +88,7 @@ class Status:
                 elif key in self._sight.models:  # it has left memory, so it has not changed
                     models[key] = self._sight.models[key]
             standing = Standing.of(list(view.pipelines.values()))
-            self._sight = _Sight(standing, models, sorted(view.pipelines), view.frozen)
+            self._sight = _Sight(standing, models, partitions, view.frozen)
             if self._digest.keys and now - self._faded_at > _KEYS_HALF_LIFE:
                 self._digest.keys.fade()
                 self._faded_at = now
@@ -98,8 +104,9 @@ class Status:
         facts.training = self._serving and _training(self._serving)
         facts.worker = Worker(
             partitions=sight.partitions,
+            held=self._metric("streamclust_partitions"),
             all_partitions=self.all_partitions,
-            lag=self._lag(),
+            lag=self._metric("streamclust_lag_messages"),
             obstacle=self._health.why_not_alive() or self._health.why_not_ready(),
             started=self._started,
             last_record=last_record,
@@ -119,11 +126,11 @@ class Status:
                 log.exception("the status page will be incomplete")
             self._has_failed = True
 
-    def _lag(self) -> int:
+    def _metric(self, name: str) -> int:
         samples = (
             sample for family in self._metrics.registry.collect() for sample in family.samples
         )
-        return int(sum(s.value for s in samples if s.name == "streamclust_lag_messages"))
+        return int(sum(s.value for s in samples if s.name == name))
 
 
 def _timeline_of_a_day() -> Timeline:

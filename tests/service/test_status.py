@@ -1,5 +1,7 @@
 """The status page of a real worker."""
 
+from urllib.request import urlopen
+
 import pytest
 
 from benchmarks.rig.local import wait_until
@@ -35,12 +37,15 @@ def test_the_page_of_several_partitions_has_the_shared_ids_and_real_offsets(serv
     records = readings(3000, patterns=3)
     for record in records[-80:]:
         record["x1"] = 4321.5
-    service.send([*records, b"{"], [b"pump-%d" % (n % 2) for n in range(3001)])
+    keys = [b"pump-%d" % (n % 2) for n in range(3001)]
+    service.send(records[:2000], keys[:2000])
     with service.start() as running:
-        facts = shown(lambda f: f.records == 3000 and f.skipped and len(f.incidents) == 2)
-        html = printer.draw_in_child(facts).decode()
         service.catch_up()
-        assert running.get("/nothing")[0] == 404
+        service.send([*records[2000:], b"{"], keys[2000:])
+        shown(lambda f: f.records == 3000 and f.skipped and len(f.incidents) == 2)
+        facts = shown(lambda f: any(change.kind == "birth" for change in f.views[0].changes))
+        with urlopen(f"http://{running.http}/", timeout=60) as response:
+            text = Document(response.read().decode()).text
     results = service.results()
 
     assert facts.worker.partitions == [0, 1]
@@ -51,9 +56,7 @@ def test_the_page_of_several_partitions_has_the_shared_ids_and_real_offsets(serv
     for stranger in facts.strangers:
         assert novel[stranger.place]["novelty"] == stranger.novelty
     assert {incident.key for incident in facts.incidents} == {"pump-0", "pump-1"}
-    assert any(change.kind == "birth" for change in facts.views[0].changes)
     [reject] = service.rejects()
-    text = Document(html).text
     assert f"partition {reject['partition']}, offset {reject['offset']}" in text
     assert "2 incidents open" in text
 

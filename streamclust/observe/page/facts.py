@@ -139,7 +139,8 @@ class Training(Struct):
 
 
 class Worker(Struct):
-    partitions: list[int]
+    partitions: list[int]  # at the last look, which may be a moment behind `held`
+    held: int
     all_partitions: int
     lag: int
     obstacle: str | None

@@ -49,7 +49,7 @@ def tiles(facts: Facts) -> Iterator[Tile]:
         learnt = sum(role in ("feature", "category") for role in facts.roles.values())
         yield Tile("Records", f"{facts.records:,}", phrases.count(learnt, "feature"), "fields")
     yield Tile("Clusters", f"{facts.n_clusters:,}", _about_clusters(facts), "clusters")
-    share = f"{percent(facts.novel / max(facts.records, 1))}, {facts.novel_rate * 100:g}% expected"
+    share = f"{percent(facts.novel / max(facts.records, 1))} of records"
     yield Tile("Novel", f"{facts.novel:,}", share, "novelty")
     n_open = sum(incident.end is None for incident in facts.incidents)
     yield Tile("Incidents", f"{facts.n_incidents:,}", f"{n_open or 'none'} open", "incidents")
@@ -57,12 +57,12 @@ def tiles(facts: Facts) -> Iterator[Tile]:
     reason = f"mostly {next(iter(facts.skipped))}" if skipped else "all were read"
     yield Tile("Skipped", f"{skipped:,}", reason, "skipped")
     if worker:
-        held = f"{len(worker.partitions)} of {phrases.count(worker.all_partitions, 'partition')}"
+        held = f"{worker.held} of {phrases.count(worker.all_partitions, 'partition')}"
         yield Tile("Lag", f"{worker.lag:,}", f"on {held}")
     if facts.training:
         model = facts.training.serving
         score = f", scored {model.score:.2f}" if model and model.score is not None else ""
-        detail = f"{model.stage}{score}" if model else "records have no class"
+        detail = f"{model.stage}{score}" if model else "no classes yet"
         yield Tile("Classifier", f"model {model.version}" if model else "none", detail, "models")
 
 
@@ -93,7 +93,7 @@ def _of_worker(facts: Facts, worker: Worker) -> Iterator[Concern]:
     if worker.obstacle:
         yield Concern(f"The worker is not ready: {worker.obstacle}.")
     silence = facts.made - (worker.last_record or worker.started)
-    if worker.partitions and silence > SILENT_SECONDS:
+    if worker.held and silence > SILENT_SECONDS:
         yield Concern(f"No record has been answered for {duration(silence)}.")
     records = novel = 0
     for part in reversed(facts.slices):

@@ -15,8 +15,8 @@ FRESH_SECONDS = 5.0
 MAX_WAITING = 8
 DEADLINE = 60.0  # seconds
 
-# A page is kept for this many times as long as it took to draw.
-_REST = 4
+# A page is kept for this many times as long as it took to draw, but never for long.
+_REST, _LONGEST_REST = 4, 20.0
 
 log = logging.getLogger(__name__)
 
@@ -75,4 +75,4 @@ class Printer:
         except Exception:  # a failure is kept as long as a page, or each request would repeat it
             log.exception("the page could not be drawn")
         now = self._clock()
-        self._stale_at = now + max(FRESH_SECONDS, _REST * (now - started))
+        self._stale_at = now + min(max(FRESH_SECONDS, _REST * (now - started)), _LONGEST_REST)

@@ -34,12 +34,13 @@ def test_a_page_is_drawn_only_when_asked_for_and_then_kept_a_while():
     assert press.page() == b"page 2"
 
 
-def test_drawing_takes_at_most_a_fifth_of_the_time():
-    press = Press(seconds=10)
+@pytest.mark.parametrize(("seconds", "pages"), [(4, 50), (30, 20)])
+def test_drawing_rests_for_four_times_as_long_but_at_most_20_seconds(seconds, pages):
+    press = Press(seconds)
     while press.now < 1000:
         press.page()
         press.now += 0.5
-    assert 15 < press.drawn <= 21
+    assert press.drawn == pages
 
 
 def test_a_crowd_shares_one_drawing_and_the_rest_are_turned_away():

@@ -124,7 +124,7 @@ def test_a_long_tail_is_drawn_in_and_rounding_noise_is_not_shown():
 def test_a_workers_concerns():
     facts = Stream().add(readings(2000)).facts()
     facts.made = 2000
-    facts.worker = Worker([0], 1, lag=0, obstacle=None, started=0, last_record=2000)
+    facts.worker = Worker([0], 1, 1, lag=0, obstacle=None, started=0, last_record=2000)
     assert not list(glance.concerns(facts))
 
     facts.slices[-1].novel, facts.skipped = 30, {"empty": 500}
