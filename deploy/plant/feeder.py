@@ -76,5 +76,5 @@ if __name__ == "__main__":
     try:
         main()
     except ExpectedError as error:
-        log.error("%s", error)
+        log.error("cannot feed: %s", error, extra={"exit_code": error.exit_code})
         sys.exit(error.exit_code)

@@ -43,7 +43,7 @@ def start(style: Style) -> None:
     _style = style
     handler = logging.StreamHandler()
     handler.setFormatter(_Json(style) if style.format == "json" else _Text(style))
-    handler.addFilter(_at_most_a_warning_from_clients)
+    handler.addFilter(_temper_clients)
     handler.addFilter(Repeats())
     level = logging.getLevelNamesMapping()[style.level.upper()]
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
@@ -86,12 +86,13 @@ def _log_crash(
         log.critical("crashed: %s: %s", kind.__name__, error, exc_info=(kind, error, trace))
 
 
-def _at_most_a_warning_from_clients(record: logging.LogRecord) -> bool:
+def _temper_clients(record: logging.LogRecord) -> bool:
     """What a client calls an error is waited out. An error in this log means that a run ended."""
     if record.levelno > logging.WARNING and record.name.partition(".")[0] in _CLIENTS:
         record.levelno, record.levelname = logging.WARNING, "WARNING"
         record.exc_info = None
-    return True
+    # A new producer's coordinator is often not there at the first try. Giving up is an error.
+    return not (record.name == "librdkafka" and _gist(record) == "GETPID")
 
 
 class Repeats(logging.Filter):

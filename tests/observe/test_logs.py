@@ -20,6 +20,7 @@ if __name__ == "__main__":
     client.debug("the password")
     client.info("connecting")
     logging.getLogger("kafka.net.selector").warning("a task was slow")
+    logging.getLogger("librdkafka").warning("%s [%s] %s", "GETPID", "producer-1", "retrying")
     for port in range(50):
         client.error(f"port {port} is closed")
     child = multiprocessing.get_context("spawn").Process(target=logs.carried_into("fit", fit))
