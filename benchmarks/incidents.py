@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from streamclust.observe.phrases import count
 from streamclust.pipeline import Pipeline, StreamSettings
 from streamclust_connectors.batch import ALONE, Batch
 from streamclust_connectors.files import read_files
@@ -64,7 +65,7 @@ def main():
     follow(made_up(2000, 1), key="device")
     print("| Stream | Records | Novel | Incidents | Time, against judging |")
     for n_keys in (1, 100, 100_000):
-        show(f"Healthy, {n_keys:,} keys", made_up(3_000_000, n_keys), key="device")
+        show(f"Healthy, {count(n_keys, 'key')}", made_up(3_000_000, n_keys), key="device")
     if folder := os.environ.get("STREAMCLUST_DATA"):
         for name, file in REAL.items():
             show(name, read_files([Path(folder, "streams", file)]))
