@@ -13,6 +13,7 @@ _DRIFT_WINDOWS = 16
 _MOST_DRIFT_WINDOWS = 64
 _DRIFT_EXCESS = 0.2  # of the error rate, over what the model's trial showed
 _DRIFT_DEVIATIONS = 2.5
+_MOST_ERRORS = 0.5  # whatever the trial showed, or a poor model could never be seen to fail
 
 
 class Triggers:
@@ -55,7 +56,7 @@ class Triggers:
         """Whether the model errs on the latest labelled windows far more than it did on trial."""
         if not (windows := self._sample.windows):
             return False
-        classes = self._sample.labelling.classes
+        classes, sources = self._sample.labelling
         recalls = np.array([live.recalls.get(name, np.nan) for name in classes.tolist()])
         judged = np.flatnonzero(fresh & ~np.isnan(recalls) & (windows.model == live.version))
         if len(judged) < self._drift_windows:
@@ -64,7 +65,9 @@ class Triggers:
         expected = 1 - recalls[latest].mean()
         noise = np.sqrt(expected * (1 - expected) / _DRIFT_WINDOWS)
         errors = np.mean(windows.named[latest] != classes[latest])
-        return bool(errors > expected + max(_DRIFT_EXCESS, _DRIFT_DEVIATIONS * noise))
+        limit = expected + max(_DRIFT_EXCESS, _DRIFT_DEVIATIONS * noise)
+        are_ids = sources[latest[-1]] == Source.CLUSTER  # which no model tells apart for long
+        return bool(errors > (limit if are_ids else min(limit, _MOST_ERRORS)))
 
     def _groups(self) -> dict[str, Indices]:
         """Mere ids of clusters count as one class, as there is always a new one."""

@@ -207,6 +207,13 @@ def test_rounds_come_on_schedule_only_if_there_is_news():
     assert loop.see(("ok", 0, 20)).due() == "new labels"
 
 
+def test_a_model_that_is_mostly_wrong_has_drifted_even_if_its_trial_was_no_better():
+    loop = Loop(("ok", 0, 200), ("leak", 5, 200))
+    loop.round()
+    loop.alter_card(recalls={"ok": 0.1, "leak": 1})
+    assert loop.see(("ok", 7, 20), called="leak").due() == "drift"
+
+
 def test_a_run_of_errors_is_drift_and_retraining_follows_it():
     loop = Loop(("ok", 0, 200), ("leak", 5, 200))
     loop.round()
