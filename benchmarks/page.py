@@ -67,7 +67,11 @@ def child_peak(worker, stop, peaks):
 
 def worker():
     records = real_records("kdd")[: RATE * (SECONDS + 3)]
-    cases = {"--no-page": ["--no-page"], "not looked at": [], "asked for without pause": []}
+    cases = {
+        "--no-page": ["--no-page"],
+        "not looked at": [],
+        "asked for up to 20 times a second": [],
+    }
     print("| Page | Worker's CPU | Worker's memory | Drawing's CPU | Drawing's memory |")
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
         bench = Bench(broker, folder, "kafka-python")

@@ -37,7 +37,7 @@ class Report:
         models = {key: keyed.read(key) if keyed and key else pipeline.model for key in keys}
         facts = self._digest.facts(Path(first).name + more, Standing.of([pipeline]), models)
         facts.sources = [(Path(s.name).name, s.description) for s in tally.sources.values()]
-        facts.training = self._retraining and _training(self._retraining)
+        facts.training = _training(self._retraining) if self._retraining else None
         if tally.agreement:
             facts.scores = tally.agreement.scores()
             self._add_labels(facts.views)

@@ -50,7 +50,7 @@ class Status:
         self.all_partitions = 0
         self._topic = settings.topic
         self._metrics, self._health, self._serving = metrics, health, serving
-        self._digest = Digest(settings, _timeline_of_a_day)
+        self._digest = Digest(settings, timeline_of_a_day)
         self._lock = threading.Lock()
         self._sight = _Sight(Standing(), {}, [], False)
         self._started = self._faded_at = self._now = time.time()
@@ -101,7 +101,7 @@ class Status:
             last_record = max(self._committed_at.values(), default=None)
         models = {key: IBFsART.restore(snapshot) for key, snapshot in sight.models.items()}
         facts = digest.facts(self._topic, sight.standing, models)
-        facts.training = self._serving and _training(self._serving)
+        facts.training = _training(self._serving) if self._serving else None
         facts.worker = Worker(
             partitions=sight.partitions,
             held=self._metric("streamclust_partitions"),
@@ -133,7 +133,7 @@ class Status:
         return int(sum(s.value for s in samples if s.name == name))
 
 
-def _timeline_of_a_day() -> Timeline:
+def timeline_of_a_day() -> Timeline:
     widest = HISTORY_SECONDS / MAX_BINS
     return Timeline(widest / 2**13, widest)
 
@@ -143,4 +143,5 @@ def _training(serving: Serving) -> Training:
     notes = [f"Model {live} is held, so the trainer will not replace it."] if is_held else []
     if live and (not card or card.version != live):
         notes.append(f"Model {live} should be in service, but is still loading or was refused.")
-    return Training(card and Classifier.of(card), list(map(Classifier.of, cards)), " ".join(notes))
+    served = Classifier.of(card) if card else None
+    return Training(served, list(map(Classifier.of, cards)), " ".join(notes))

@@ -16,8 +16,10 @@ from matplotlib.figure import Figure
 from streamclust.observe import phrases
 
 # The style sheet picks these out, to swap them in the dark.
-INK, MUTED, GRID, PAPER = "#1c2430", "#667085", "#e4e7ec", "#ffffff"
+INK, MUTED, GRID = "#1c2430", "#667085", "#e4e7ec"
 ALARM, ACCENT = "#d92d20", "#3b76c4"
+ON_STRONG, ON_TINT = "#fefefe", "#1c2431"  # text on a colour, which stays as it is
+LETTER = 6.6  # about the width of one, in pixels
 
 _POINTS_PER_INCH = 72
 _STYLE = {

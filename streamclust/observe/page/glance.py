@@ -1,10 +1,13 @@
 """The top of the page: what needs attention, and the main figures."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from streamclust.observe import phrases
 from streamclust.observe.page.facts import Facts, Why, Worker
+
+if TYPE_CHECKING:
+    from streamclust.online.reports import Reason
 
 SILENT_SECONDS = 300
 _RECENT_RECORDS, _RECENT_SECONDS = 2000, 300
@@ -67,7 +70,7 @@ def tiles(facts: Facts) -> Iterator[Tile]:
 
 
 def reasons(why: Why) -> list[str]:
-    told = [phrases.reason({"field": f, "value": v, "usual": usual}) for f, v, usual in why]
+    told = [phrases.reason(cast("Reason", {"field": f, "value": v, "usual": u})) for f, v, u in why]
     return told or [phrases.NO_REASON]
 
 

@@ -7,6 +7,7 @@ from matplotlib.colors import to_hex, to_rgb
 
 from streamclust.arrays import Floats
 from streamclust.observe import phrases
+from streamclust.observe.page.chart import ON_STRONG, ON_TINT
 from streamclust.observe.page.facts import Change, Cluster, View
 from streamclust.observe.page.scales import range_of, scales_of
 
@@ -63,6 +64,9 @@ class Legend:
         red, green, blue = (c + (1 - c) * tint for c in to_rgb(PALETTE[cluster % len(PALETTE)]))
         return to_hex((red, green, blue))
 
+    def ink(self, cluster: int) -> str:
+        return ON_STRONG if cluster in self._strong else ON_TINT
+
     def caption(self, cluster: int) -> str:
         """Its name, or else the label that most of its records have."""
         if not (found := self._by_id.get(cluster)):
@@ -72,7 +76,7 @@ class Legend:
     def usual(self, cluster: Cluster, field: str) -> str:
         if not (found := range_of(cluster, field)):
             return phrases.usual(cluster.usual[field])
-        return phrases.usual([self.scales[field].tidy(end) for end in found[::2]])
+        return phrases.usual(self.scales[field].tidy(*found[::2]))
 
     def title(self, cluster: int, limit: int = phrases.MAX_TEXT) -> str:
         name = found.name if (found := self._by_id.get(cluster)) else None

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from streamclust.observe import phrases
-from streamclust.observe.page.chart import ACCENT, ALARM, INK, MUTED, Chart, tick_text
+from streamclust.observe.page.chart import ACCENT, ALARM, INK, MUTED, ON_STRONG, Chart, tick_text
 from streamclust.observe.page.facts import Facts, Incident, Stranger
 from streamclust.observe.page.time_axis import TimeAxis, along, outline
 
@@ -24,7 +24,8 @@ def novelty_history(
         heights["Records a second"] = 60
     total = sum(heights.values()) + _HEADING * len(heights) + time.height
     chart, pixels = Chart(f"novelty-{width}", width, total), width - _LEFT - _RIGHT
-    panels, top = [], 0
+    panels: list[Axes] = []
+    top = 0
     for heading, height in heights.items():
         axes = chart.axes(_LEFT, top + _HEADING, _RIGHT, height)
         axes.annotate(heading, (0, height + 8), xycoords="axes points", size=11.5, color=INK)
@@ -71,7 +72,7 @@ def _mark_strangest(chart: Chart, axes: Axes, strangest: Sequence[Stranger], pix
                 dot, f"Novelty {phrases.number(stranger.novelty, 3)}", f"strange-{number}"
             )
             place = stranger.at, height - 3.4 / per_decade
-            axes.text(*place, str(number), size=9.5, weight="bold", color="#fefefe", ha="center")
+            axes.text(*place, str(number), size=9.5, weight="bold", color=ON_STRONG, ha="center")
 
 
 def _mark_incidents(
@@ -85,8 +86,8 @@ def _mark_incidents(
         is_open[first - 1 : last + 1] = True
     turns = np.flatnonzero(np.diff(is_open, prepend=False, append=False)).reshape(-1, 2)
     spans = [(edges[first], edges[last] - edges[first]) for first, last in turns]
-    style = {"color": ALARM, "alpha": 0.1, "lw": 0, "zorder": 0}
-    shade = axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **style)
+    shade = axes.broken_barh(spans, (0, 1), color=ALARM, alpha=0.1, lw=0, zorder=0)
+    shade.set_transform(axes.get_xaxis_transform())
     chart.annotate(shade, "An incident was open", "incidents")
 
 

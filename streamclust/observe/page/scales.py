@@ -17,6 +17,7 @@ from streamclust.observe.page.facts import Cluster
 _LONG_TAIL = 60
 # Differences below this share of a field's values are what is left of rounding.
 _ROUNDING = 1e-9
+_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -46,16 +47,21 @@ class Scale:
         low, high = self._bend([self.low, self.high])
         return np.asarray((self._bend(values) - low) / (high - low))
 
-    def tidy(self, value: float) -> float:
-        """Without the digits that tell no clusters apart."""
-        return _rounded(value, (self.knee or self.high - self.low) / 1000)
+    def tidy(self, low: float, high: float) -> list[float]:
+        """A range, as one value if it is next to nothing beside both that value and the field."""
+        span, width = self.high - self.low, high - low
+        if max(abs(low), abs(high)) < _ROUNDING * (self.knee or span):
+            return [0.0, 0.0]
+        if 0 < width < _NEGLIGIBLE * min(span, abs(high)):
+            return [_rounded(high, 10 * width)] * 2
+        return [low, high]
 
     def ticks(self, start: float, stop: float) -> list[float]:
         """Round values between two places."""
         low, high = self._bend([self.low, self.high])
-        bent = low + np.linspace(start, stop, 15) * (high - low)
+        bent = low + np.linspace(start, stop, 200) * (high - low)
         if self.knee is None:
-            values = MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]).tick_values(*bent[[0, -1]]).tolist()
+            values = [*MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]).tick_values(bent[0], bent[-1])]
         else:
             offsets = self.knee * np.sinh(bent)
             values = [_rounded(self.origin + d, max(abs(d), self.knee)) for d in offsets.tolist()]
@@ -69,7 +75,7 @@ class Scale:
         return sorted(kept)
 
     def _bend(self, values: ArrayLike) -> Floats:
-        offsets = np.asarray(values, float) - self.origin
+        offsets: Floats = np.asarray(values, float) - self.origin
         return offsets if self.knee is None else np.arcsinh(offsets / self.knee)
 
 

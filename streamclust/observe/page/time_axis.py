@@ -1,27 +1,29 @@
 """The axis that all histories share: records in a replay, and the clock in a worker."""
 
 import bisect
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator
 from matplotlib.ticker import MaxNLocator
 
 from streamclust.arrays import Floats
 from streamclust.observe import phrases
 from streamclust.observe.page.facts import Slice
 
-_DAY = 86_400
+_CLOCK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600)
 _TICK_PIXELS = 150
+_DATE = re.compile(r"\d[-:/ ]")  # a bare number would pass for a second count of records
+_SECONDS_FRACTION = re.compile(r"(?<=:\d\d:\d\d)[.,+Z].*")
 
 
 class TimeAxis:
     def __init__(self, slices: Sequence[Slice], by_clock: bool) -> None:
         self.by_clock = by_clock
         self.start, self.end = (slices[0].start, slices[-1].end) if slices else (0.0, 1.0)
-        self._timed = [] if by_clock else [part for part in slices if part.time]
+        self._timed = [] if by_clock else [part for part in slices if _DATE.search(part.time or "")]
         self.height = 42 if self._timed else 26  # of its labels
 
     def words(self, at: float) -> str:
@@ -39,26 +41,23 @@ class TimeAxis:
 
     def _record_ticks(self, most: int) -> tuple[list[float], list[str]]:
         locator = MaxNLocator(most + 1, integer=True, steps=[1, 2, 2.5, 5, 10])
-        ticks = [t for t in locator.tick_values(self.start, self.end) if self._is_inside(t)]
+        ticks = [
+            t for t in locator.tick_values(self.start, self.end) if self.start <= t <= self.end
+        ]
         return ticks, [f"{tick:,.0f}" for tick in ticks]
 
     def _clock_ticks(self, most: int) -> tuple[list[float], list[str]]:
-        ends = (datetime.fromtimestamp(at, UTC) for at in (self.start - 3, self.end + 3))
-        days = AutoDateLocator(UTC, minticks=2, maxticks=12).tick_values(*ends)
-        ticks = [at for day in days if self._is_inside(at := round(day * _DAY))]
-        ticks = ticks[:: -(-len(ticks) // (most + 1)) or 1]
-        layout = "%H:%M:%S" if any(tick % 60 for tick in ticks) else "%H:%M"
-        return [*ticks], [format(datetime.fromtimestamp(tick, UTC), layout) for tick in ticks]
-
-    def _is_inside(self, at: float) -> bool:
-        return self.start <= at <= self.end
+        step = next((s for s in _CLOCK_STEPS if s * (most + 1) > self.end - self.start), 43_200)
+        ticks = np.arange(-(-self.start // step) * step, self.end, step).tolist()
+        layout = "%H:%M:%S" if step < 60 else "%H:%M"
+        return ticks, [format(datetime.fromtimestamp(tick, UTC), layout) for tick in ticks]
 
     def _add_times(self, axes: Axes, ticks: list[float], pixels: float) -> None:
         """What the time field says near each tick, where there is room for it."""
         starts, taken = [part.start for part in self._timed], -np.inf
         for tick in ticks:
             nearest = self._timed[max(bisect.bisect_right(starts, tick) - 1, 0)]
-            text = phrases.text(nearest.time, 20)
+            text = phrases.text(_SECONDS_FRACTION.sub("", str(nearest.time)), 20)
             width = 5.8 * len(text)
             place = (tick - self.start) / (self.end - self.start) * pixels
             left = min(max(place - width / 2, -40), pixels - width + 8)

@@ -47,7 +47,7 @@ def shapelet_chart(name: str, shapelet: Shapelet, colour: str) -> Markup:
 
 def exemplar_charts(exemplars: Sequence[Exemplar], colours: dict[str, str]) -> list[Markup]:
     """A channel has one scale throughout, so that classes can be compared."""
-    everywhere = defaultdict(list)
+    everywhere = defaultdict[str, list[float]](list)
     for exemplar in exemplars:
         for channel, series in exemplar.series.items():
             everywhere[channel] += series

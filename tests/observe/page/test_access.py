@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry
 from benchmarks.rig.local import free_port
 from streamclust.observe import http as served
 from streamclust.observe.health import Health
-from streamclust.observe.page.access import why_not_local
+from streamclust.observe.page.access import is_loopback, why_not_local
 from streamclust.observe.page.printer import Unavailable
 from streamclust.pipeline import SettingsError
 
@@ -71,6 +71,11 @@ def test_a_peer_elsewhere_or_a_second_host_is_not_local():
     assert "another machine" in why_not_local("192.0.2.1", "HTTP/1.1", headers)
     headers["Host"] = "site.test"
     assert why_not_local("::1", "HTTP/1.1", headers)
+
+
+def test_an_address_that_listens_everywhere_is_public():
+    addresses = "127.0.0.1", "::1", "0.0.0.0", "::", "192.0.2.1"
+    assert [is_loopback(address) for address in addresses] == [True, True, False, False, False]
 
 
 def test_a_public_port_never_gives_the_page_without_a_token(serve):

@@ -81,7 +81,7 @@ def test_it_can_be_read_on_a_desk_and_on_a_phone(browser, tmp_path, fields, clus
         record["time"] = 1.7e9 + number
         record["x0"] += 500 * (4000 < number < 4050)
     facts = Stream(max_clusters=clusters).add(records).facts()
-    facts.training = training()
+    facts.training = training() if fields == 2 else None
     assert facts.n_clusters >= 0.9 * clusters
     show(browser, render(facts), tmp_path)
 

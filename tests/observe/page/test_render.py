@@ -7,10 +7,12 @@ import pytest
 
 from benchmarks.rig.traffic import readings
 from streamclust.observe.page import glance, placing
+from streamclust.observe.page.digest import Digest
 from streamclust.observe.page.facts import Training, Worker
 from streamclust.observe.page.legend import Legend
 from streamclust.observe.page.render import render
 from streamclust.observe.page.scales import Scale
+from streamclust.service.status import timeline_of_a_day
 from tests.observe.page.pages import Document, Stream, training
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -73,6 +75,25 @@ def test_the_page_tells_of_clusters_novelty_incidents_and_models():
         assert words in text
 
 
+@pytest.mark.parametrize(
+    ("starts", "seconds", "tick"),
+    [([0], 0, None), ([0, 50], 10, "00:00:30"), ([0, 40_000, 150_000], 9000, "18:00")],
+)
+def test_a_workers_history_goes_by_the_clock(starts, seconds, tick):
+    stream = Stream()
+    results = stream.process(readings(500))
+    stream.digest = Digest(stream.pipeline.settings, timeline_of_a_day)
+    for start in starts:
+        stream.digest.add(results, np.linspace(start, start + seconds, 500) + 20_000 * 86_400)
+    facts = stream.facts()
+    facts.worker = Worker([0], 1, 1, lag=0, obstacle=None, started=0, last_record=facts.made)
+
+    text = check_is_sound(render(facts)).text
+    assert "Nothing needs attention" in text
+    assert "Records a second" in text
+    assert not tick or tick in text
+
+
 def test_models_of_many_classes_or_with_no_trial_are_shown():
     facts = Stream().add([{"x": 1}]).facts()
     facts.training = training([f"class {n}" for n in range(40)], versions=20)
@@ -116,7 +137,9 @@ def test_a_long_tail_is_drawn_in_and_rounding_noise_is_not_shown():
     scale = Scale.over(np.array([[0, 1e-16, 3e-16], [90, 100, 110], [180, 200, 220], [0, 5, 5e8]]))
 
     assert scale.place([0, 200, 5e8]).tolist() == [0, pytest.approx(0.1, abs=0.05), 1]
-    assert scale.tidy(3e-16) == 0
+    assert scale.tidy(0, 3e-16) == [0, 0]
+    assert scale.tidy(0.99999, 1) == [1, 1]
+    assert Scale(0, 1e8).tidy(30, 45) == [30, 45]
     assert len(ticks := scale.ticks(0, 1)) >= 4
     assert ticks[0] == 0
 
