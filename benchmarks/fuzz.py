@@ -194,24 +194,48 @@ def state(chance):
 
 @cache
 def series_models():
+    from sklearn.neighbors import KNeighborsClassifier
+
     from streamclust import series
+    from streamclust.series.hivecote.published import published_modules
+    from streamclust.series.selected import SelectedChannelsClassifier
 
     X, y = np.random.default_rng(0).normal(size=(16, 2, 24)), np.arange(16) % 2
-    kinds = series.IMHIVECOTE, series.DivTopKShapeletClassifier, series.DTWAffinityClassifier
-    return X, [to_snapshot(kind(random_state=0, n_jobs=1).fit(X, y)) for kind in kinds]
+    models = [
+        series.IMHIVECOTE(effort=0.05),
+        series.DivTopKShapeletClassifier(effort=0.05),
+        series.DivTopKShapeletClassifier.paper(classifier=KNeighborsClassifier()),
+        series.DTWAffinityClassifier(window=0.2),
+        series.DTWAffinityClassifier.paper(),
+        SelectedChannelsClassifier(
+            series.FuzzyRoughChannelSelector(), series.DTWAffinityClassifier()
+        ),
+        *published_modules(),
+    ]
+    for model in models:
+        quick = {"n_trees": 4, "n_folds": 2, "n_rounds": 1, "n_jobs": 1, "random_state": 0}
+        model.set_params(**{name: quick[name] for name in model.get_params() if name in quick})
+    return X, [to_snapshot(model.fit(X, y)) for model in models]
 
 
 def series(chance):
-    """An exception is a fair answer here: a worker tries each model before it serves it."""
+    """An exception is a fair answer here: a worker tries each model before it serves it.
+
+    With NUMBA_BOUNDSCHECK=1 and an empty NUMBA_CACHE_DIR, an index that an unchecked kernel
+    would have followed is a finding too.
+    """
     X, snapshots = series_models()
     try:
         model = from_snapshot(damaged_snapshot(chance.choice(snapshots), chance))
     except StorageError:
         return
     try:
-        model.predict_proba(X[:2])
-    except Exception:
-        return
+        model.predict_proba([X[0], X[1, :, :5]])
+    except Exception as error:
+        caller = Path(traceback.extract_tb(error.__traceback__)[-1].filename).name
+        is_checked = caller in ("forest.py", "sfa.py")
+        if str(error) == "index is out of bounds" and not is_checked:
+            raise
 
 
 def fuzz(trial, first_seed, seconds):

@@ -16,6 +16,7 @@ from streamclust.series.dtw.matrix import dtw_matrix, parse_window
 from streamclust.series.dtw.nearest import nearest_in_groups, packed
 from streamclust.series.glitches import centres_and_deviations
 from streamclust.series.sampling import balanced_sample
+from streamclust.series.stored import is_array, is_within
 from streamclust.series.work import require_memory, run_tasks, spans, with_progress
 
 # No class gets less than this share of the likeliest's odds, so far classes need no exact distance.
@@ -161,18 +162,18 @@ class DTWAffinityClassifier(SeriesClassifier):
         return self._pack_exemplars()
 
     def _pack_exemplars(self) -> tuple[Steps, Singles]:
-        # The kernels check no index, and a stored model may hold anything.
-        series, codes = self._exemplars, self._exemplar_codes
-        if not (
-            series.starts[0] == 0
-            and series.values.shape == (len(self._centres), series.starts[-1])
-            and series.lengths.min() > 0
-            and codes.shape == (len(series),)
-            and 0 <= codes.min() <= codes.max() < len(getattr(self, "classes_", [0]))
-        ):
-            raise ValueError("this model's exemplars are malformed: fit it again")
-        steps = self._steps(series)
+        steps = self._steps(self._exemplars)
         return steps, packed(steps)
+
+    def _is_sound(self) -> bool:
+        return not self.__sklearn_is_fitted__() or (
+            isinstance(self._exemplars, Collection)
+            and self._exemplars.channels == self.n_channels_in_
+            and is_array(self._centres, np.float64, self._exemplars.channels)
+            and is_array(self._scales, np.float64, self._exemplars.channels)
+            and is_array(self._exemplar_codes, np.int64, len(self._exemplars))
+            and is_within(self._exemplar_codes, 0, len(self.classes_) - 1)
+        )
 
 
 def _allowances(sizes: Indices, total: int) -> Indices:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from streamclust.arrays import Floats, Indices, Singles
-from streamclust.series.stored import Storable
+from streamclust.series.stored import Storable, is_array
 
 _SHAPES = "(cases, channels, time), (cases, time), or a list of (channels, time) arrays"
 # Squares of larger values, summed, would overflow.
@@ -97,6 +97,14 @@ class Collection(Storable):
         before = first + places.astype(np.int64)
         lower, upper = self.values[:, before], self.values[:, np.minimum(before + 1, last)]
         return np.ascontiguousarray((lower + (upper - lower) * (places % 1)).transpose(1, 0, 2))
+
+    def _is_sound(self) -> bool:
+        return (
+            is_array(self.starts, np.int64, None)
+            and is_array(self.values, np.float64, None, self.starts[-1])
+            and self.starts[0] == 0
+            and bool(np.all(self.starts[:-1] < self.starts[1:]))
+        )
 
     def _refuse_unusable_values(self) -> None:
         if self.values.min() > -LARGEST_VALUE and self.values.max() < LARGEST_VALUE:

@@ -20,6 +20,10 @@ class Signals(NamedTuple):
     rows: Singles
     starts: Indices
 
+    def require_row(self, row: int) -> None:
+        if row >= len(self.rows):
+            raise ValueError("this model reads a channel that it was not fitted on: fit it again")
+
 
 @dataclass(frozen=True, eq=False)
 class SignalScale(Storable):

@@ -16,7 +16,11 @@ from sklearn.base import BaseEstimator
 
 from streamclust.storage import Snapshot, StorageError
 
+# The longest series, or reach of a shapelet, that a stored model may make room for.
+MOST_STEPS = 2**22
+
 _CLASSES: dict[str, type["Storable"]] = {}
+_MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError, RecursionError)
 _SEQUENCES = {"list": list, "tuple": tuple}
 
 
@@ -31,6 +35,28 @@ class Storable:
         super().__init_subclass__(**options)
         if cls.__module__.startswith(f"{__package__}."):
             _CLASSES[cls.__name__] = cls
+
+    def _is_sound(self) -> bool:
+        """Asked once, on loading. Kernels check no index, and a stored model may hold anything."""
+        return True
+
+
+def is_array(value: Any, dtype: type, *shape: int | None) -> bool:
+    """Whether it is C-ordered, not empty, and of that type and shape. None is any size."""
+    return (
+        isinstance(value, np.ndarray)
+        and value.dtype == dtype
+        and value.flags.c_contiguous
+        and value.size > 0
+        and value.ndim == len(shape)
+        and all(size in (None, found) for size, found in zip(shape, value.shape, strict=True))
+    )
+
+
+def is_within(values: Any, least: int, most: int) -> bool:
+    """Whether a whole number, or each in an array, lies from `least` to `most`."""
+    values = np.asarray(values)
+    return values.dtype.kind == "i" and bool(np.all((values >= least) & (values <= most)))
 
 
 def snapshot(value: Any) -> Any:
@@ -70,7 +96,7 @@ def restore(stored: Snapshot) -> Any:
     """The object that `snapshot` was given. Raises StorageError for anything else."""
     try:
         return _restore(stored)
-    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
+    except _MALFORMED as error:
         raise StorageError(f"its contents are malformed: {error}") from error
 
 
@@ -95,6 +121,8 @@ def _restore(stored: Any) -> Any:
     if "class" in stored:
         value = object.__new__(_class_named(stored["class"]))
         vars(value).update({key: _restore(part) for key, part in stored["attributes"].items()})
+        if any(_is_derived(value, key) for key in vars(value)) or not value._is_sound():
+            raise StorageError(f"its {stored['class']} is malformed")
         return value
     if "scikit-learn" in stored:
         from streamclust.series.tabular.export import EXPORTABLE

@@ -19,7 +19,7 @@ from streamclust.series.hivecote.convolution_kernels import (
 )
 from streamclust.series.lanes import WIDTH
 from streamclust.series.signals import Signals
-from streamclust.series.stored import Storable
+from streamclust.series.stored import MOST_STEPS, Storable, is_array, is_within
 
 _MOST_MIXED_CHANNELS = 8
 # Prior variances of the ridge weights, chosen on resamples of training sets.
@@ -50,7 +50,16 @@ class ConvolutionInputs(Storable):
 
     def reading(self, signals: Signals) -> tuple[Singles, Indices, Indices, Singles, Indices]:
         """The first arguments of each convolution kernel."""
+        signals.require_row(self.rows.max())
         return signals.rows, signals.starts, self.rows, self.shares, self.dilations
+
+    def _is_sound(self) -> bool:
+        return (
+            is_array(self.rows, np.int64, None, None)
+            and is_array(self.shares, np.float32, *self.rows.shape)
+            and is_array(self.dilations, np.int64, len(self.rows))
+            and is_within(self.dilations, 1, MOST_STEPS // (TAPS - 1))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +90,11 @@ class ThresholdedKernels(Storable):
         pooled = pool_excesses(*self.inputs.reading(signals), self.weights, self.biases)
         return pooled.reshape(len(pooled), -1)
 
+    def _is_sound(self) -> bool:
+        blocks = len(self.inputs.dilations)
+        has_weights = is_array(self.weights, np.float32, blocks, TAPS, WIDTH)
+        return has_weights and is_array(self.biases, np.float32, blocks, WIDTH)
+
 
 @dataclass(frozen=True, eq=False)
 class CompetingKernels(Storable):
@@ -100,3 +114,6 @@ class CompetingKernels(Storable):
     def features(self, signals: Signals) -> Singles:
         tallies = count_wins(*self.inputs.reading(signals), self.weights)
         return np.sqrt(np.maximum(tallies.reshape(len(tallies), -1), 0))
+
+    def _is_sound(self) -> bool:
+        return is_array(self.weights, np.float32, len(self.inputs.dilations), RIVALS, TAPS, WIDTH)

@@ -22,6 +22,7 @@ from streamclust.series.hivecote.elastic_measures import (
 )
 from streamclust.series.hivecote.module import Module
 from streamclust.series.sampling import balanced_sample
+from streamclust.series.stored import is_array
 from streamclust.series.work import require_memory, run_tasks, spans
 
 _CELLS_A_TASK = 3 * 10**8
@@ -139,9 +140,7 @@ class ElasticEnsemble(Module):
         return {name: (table[name], np.array(neighbours[name])) for name in table}
 
     def _predict_proba(self, series: Collection) -> Floats:
-        count, channels, length = self._cases.shape
-        if channels != series.channels:  # The kernel checks no index.
-            raise ValueError("this model's cases are malformed: fit it again")
+        count, _, length = self._cases.shape
         table, known = measures(length), (self._cases, slopes(self._cases))
 
         def vote(part: slice) -> Floats:
@@ -165,6 +164,13 @@ class ElasticEnsemble(Module):
     def _prepared(self, series: Collection, length: int) -> Singles:
         scaled = ((series.values - self._centres) / self._scales).clip(-_WILDEST, _WILDEST)
         return series.with_values(scaled).resampled(length).astype(np.float32)
+
+    def _is_sound(self) -> bool:
+        return not self.__sklearn_is_fitted__() or (
+            is_array(self._cases, np.float32, None, int(self.n_channels_in_), None)
+            and is_array(self._centres, np.float64, self._cases.shape[1], 1)
+            and is_array(self._scales, np.float64, self._cases.shape[1], 1)
+        )
 
 
 def hits_without_each(neighbours: Indices, codes: Indices) -> Indices:

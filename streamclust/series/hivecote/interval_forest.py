@@ -12,6 +12,7 @@ from streamclust.series.base import random_generator
 from streamclust.series.collection import Collection
 from streamclust.series.hivecote.module import Module
 from streamclust.series.signals import SignalScale
+from streamclust.series.stored import MOST_STEPS, is_within
 from streamclust.series.tabular.forest import Forest
 from streamclust.series.tabular.trees import TreeGrower, as_singles, bootstrap
 from streamclust.series.work import require_memory, run_tasks, spans
@@ -104,3 +105,9 @@ class IntervalForest(Module):
     def _table(self, cases: Floats, intervals: Indices) -> Singles:
         parts = (self._describe(cases[p], intervals) for p in spans(len(cases), _CASES_AT_ONCE))
         return np.concatenate([as_singles(part.reshape(len(part), -1)) for part in parts])
+
+    def _is_sound(self) -> bool:
+        return not self.__sklearn_is_fitted__() or (
+            is_within(self.length_, 1, MOST_STEPS)
+            and all(is_within(intervals[..., 1:], 0, self.length_) for intervals, _ in self.blocks_)
+        )

@@ -10,6 +10,7 @@ from streamclust.series.collection import Collection
 from streamclust.series.hivecote.interval_features import interval_quantiles
 from streamclust.series.hivecote.module import Module
 from streamclust.series.signals import SignalScale
+from streamclust.series.stored import MOST_STEPS, is_within
 from streamclust.series.tabular.calibration import Calibration
 from streamclust.series.tabular.extra_trees import grow_extra_trees
 from streamclust.series.work import by_pieces
@@ -59,3 +60,8 @@ class QuantileIntervals(Module):
     def _features(self, series: Collection) -> Singles:
         standard = series.with_values(self.scale_.apply(series).rows[: series.channels])
         return interval_quantiles(standard.resampled(self.length_), self.steps_per_quantile_)
+
+    def _is_sound(self) -> bool:
+        return not self.__sklearn_is_fitted__() or (
+            is_within(self.length_, 3, MOST_STEPS) and is_within(self.steps_per_quantile_, 1, 2**31)
+        )

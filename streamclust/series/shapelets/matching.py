@@ -14,7 +14,7 @@ from streamclust.compiled import step, threaded_kernel
 from streamclust.series.lanes import WIDTH, Lanes, load, multiply_add, splat, store, where
 from streamclust.series.shapelets.windows import Form, cut_windows, room_for, stride_for
 from streamclust.series.signals import Signals
-from streamclust.series.stored import Storable
+from streamclust.series.stored import MOST_STEPS, Storable, is_array, is_within
 
 DISTANCE, POSITION, MATCHES = range(3)
 
@@ -58,7 +58,21 @@ class Bank(Storable):
 
     def match(self, signals: Signals) -> Singles:
         """`(cases, 3, shapelets)`: least distance, where it starts, and share of matches."""
+        signals.require_row(self.forms[:, 0].max())
         return _match(*signals, self.forms, self.values, self.radii, self.slots)
+
+    def _is_sound(self) -> bool:
+        lanes = len(self.forms) * WIDTH
+        return (
+            is_array(self.forms, np.int64, None, 4)
+            and is_within(self.forms, 0, MOST_STEPS)
+            and is_within(self.forms[:, 1:3], 1, MOST_STEPS)
+            and self.forms[:, 1].max() * self.forms[:, 2].max() <= 2 * MOST_STEPS
+            and is_array(self.values, np.float32, self.forms[:, 1].sum(), WIDTH)
+            and is_array(self.radii, np.float32, lanes)
+            and is_array(self.slots, np.int64, None)
+            and is_within(self.slots, 0, lanes - 1)
+        )
 
 
 @step

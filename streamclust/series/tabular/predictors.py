@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_expit, softmax
 
 from streamclust.arrays import Floats, Indices
-from streamclust.series.stored import Storable
+from streamclust.series.stored import Storable, is_within
 from streamclust.series.work import spans
 
 # How many distances or kernel values are held at once.
@@ -99,6 +99,9 @@ class NeighbourPredictor(Storable):
     def predict_proba(self, table: NDArray[Any]) -> Floats:
         parts = spans(len(table), _CELLS // len(self.cases))
         return np.concatenate([self._vote(table[part]) for part in parts])
+
+    def _is_sound(self) -> bool:
+        return is_within(self.codes, 0, len(self.cases) - 1)
 
     def _vote(self, table: NDArray[Any]) -> Floats:
         distances = cdist(table, self.cases, self.metric, **self.metric_options)

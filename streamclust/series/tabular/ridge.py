@@ -10,7 +10,7 @@ from streamclust.arrays import Floats, Indices, Singles
 from streamclust.compiled import threaded_kernel
 from streamclust.series.lanes import WIDTH, load, multiply_add, splat, store
 from streamclust.series.sampling import shuffled_classes
-from streamclust.series.stored import Storable
+from streamclust.series.stored import Storable, is_array
 from streamclust.series.tabular.calibration import Calibration
 from streamclust.series.work import one_blas_thread, run_tasks, spans, with_progress
 
@@ -81,6 +81,14 @@ class RidgeVote(Storable):
             raise ValueError(f"{len(self.centres)} features are needed, not {table.shape[1]}")
         scores = _score(np.ascontiguousarray(table), self.centres, self.scales, self.weights)
         return self.calibration.apply(scores + self.intercepts)
+
+    def _is_sound(self) -> bool:
+        features = len(self.centres)
+        return (
+            is_array(self.centres, np.float32, features)
+            and is_array(self.scales, np.float32, features)
+            and is_array(self.weights, np.float32, None, -(-features // WIDTH) * WIDTH)
+        )
 
 
 def solve(
