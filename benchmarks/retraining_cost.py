@@ -8,6 +8,7 @@ to an empty folder, `swap` measures a worker that has to compile each model's ke
 """
 
 import argparse
+import gc
 import itertools
 import os
 import subprocess
@@ -131,6 +132,7 @@ class Bench:
                 return np.array(seconds) * 1000
 
             run_until(0)
+            gc.freeze()  # as `run` does
             for version, model in enumerate(models * 2, start=1):
                 threading.Thread(target=Catalogue(link).publish, args=[model]).start()
                 took = run_until(version)

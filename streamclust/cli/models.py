@@ -74,7 +74,10 @@ def publish(
     client: kafka_options.Client = None,
     config: options.Config = None,
 ) -> None:
-    """Put in service a classifier from `train --save`, or from `replay --window N --save`.
+    """Put a saved classifier in service.
+
+    FILE is from `train --save`, or from `replay --window N --save`. The classifier is tried on
+    the stream's latest windows first, and what it calls them is shown.
 
     \b
     Examples:
@@ -110,7 +113,9 @@ def rollback(
     client: kafka_options.Client = None,
     config: options.Config = None,
 ) -> None:
-    """Put an earlier model back in service, and hold it there until `models release`.
+    """Put an earlier model back in service, and hold it.
+
+    The trainer publishes nothing until `models release`.
 
     \b
     Examples:

@@ -18,6 +18,7 @@ from streamclust.retrain import stages
 from streamclust.retrain.holdout import Holdout
 from streamclust.retrain.labels import Source
 from streamclust.retrain.reports import (
+    FROM_FILE,
     MAX_MODEL_BYTES,
     Card,
     Confusion,
@@ -109,6 +110,8 @@ class Contest:
         self._rival_score = report.score = fmean(self._rival_recalls.values())
         if lost := unlearnable(rival.card, self._holdout, self._settings.background):
             reason = f"the model in service names {lost[0]!r}, which has too few windows to learn"
+            if rival.card.stage == FROM_FILE:
+                reason += " (`retrain --once --force` replaces it even so)"
             return self._end(Outcome.WAITING, reason)
         if self._rival_score + MARGIN >= 1:
             return self._end(Outcome.KEPT, "the model in service cannot be bettered")

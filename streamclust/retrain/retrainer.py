@@ -1,5 +1,6 @@
 """What `replay` and the service's trainer both drive: a labelled sample, and rounds on it."""
 
+import logging
 import math
 
 import msgspec
@@ -13,6 +14,8 @@ from streamclust.retrain.settings import RetrainSettings
 from streamclust.retrain.shortfalls import shortfalls
 from streamclust.retrain.steps import Runner
 from streamclust.retrain.triggers import Triggers
+
+log = logging.getLogger(__name__)
 
 
 class Retrainer:
@@ -40,7 +43,7 @@ class Retrainer:
         """A round on the sample as it was last settled, against the model in service."""
         self.triggers.note_round()
         self._is_awaiting_background = False
-        ended = self._contest(rival, run, now)
+        ended = self._contest(cause, rival, run, now)
         if ended.outcome != Outcome.WAITING:
             self.triggers.note_contest(promoted=ended.winner is not None)
         if ended.winner:
@@ -48,7 +51,7 @@ class Retrainer:
             ended.winner = ended.winner._replace(card=card)
         return ended
 
-    def _contest(self, rival: Model | None, run: Runner, now: float) -> Round:
+    def _contest(self, cause: str, rival: Model | None, run: Runner, now: float) -> Round:
         if not (windows := self.sample.windows):
             return Round(Outcome.WAITING, "there are no windows to learn from yet")
         holdout = Holdout.of(windows, self.sample.labelling)
@@ -60,6 +63,8 @@ class Retrainer:
             self._is_awaiting_background = True
             reason = "unlabelled windows become the background only after label_delay"
         else:
+            sizes = len(holdout.windows), len(holdout.counts)
+            log.info("a round begins on %s, with %d windows of %d classes", cause, *sizes)
             return Contest(holdout, self._settings, run, self._efforts).hold(rival)
         return Round(Outcome.WAITING, reason, holdout.waiting)
 
