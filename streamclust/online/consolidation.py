@@ -66,6 +66,8 @@ def consolidate(models: Sequence[IBFsART], previous: IBFsART | None) -> IBFsART:
 
     state.network.progress["n_records"] = now
     state.network.progress["reviewed_at"] = min(state.network.progress["reviewed_at"][0], now)
+    fullest = max(sources, key=lambda source: source.n_records)
+    state.network.progress["threshold"] = fullest.network.progress["threshold"]
     everything = _joined(parts)
     rescale(state, everything, tame_bounds(everything))
     state.rebuild(no_categories(len(state.fields.columns)))

@@ -16,9 +16,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from streamclust.online.readings import read
 from streamclust.online.reports import Reason
 from streamclust.pipeline.events import Event, RowEvent
-from streamclust.pipeline.results import Results
+from streamclust.pipeline.results import Results, value_at
 from streamclust.pipeline.rings import MAX_KEY_BYTES
 from streamclust.storage import Snapshot, StorageError
 
@@ -259,11 +260,25 @@ def _describe(kind: str, place: dict[str, Any], key: str, run: _Run) -> Event:
 
 
 def _closing(results: Results, row: int, key: str, run: _Run, way: _Pass) -> Event:
-    reason = "silent"
+    event, reason = _describe("incident_closed", results.locate(row), key, run), "silent"
     if way.zero_at < len(way.rows) and way.rows[way.zero_at] == row:
         # The first record comes before any cluster of the incident's own can be born.
         own = [c for c, tally in list(run.clusters.items())[1:] if tally.records >= _ESTABLISHED]
-        reason = "learnt" if results.cluster[row] in own else "quiet"
+        goes_on = results.cluster[row] in own and _still_shows(results, row, event["why"])
+        reason = "learnt" if goes_on else "quiet"
     last = run.last if way.last_row is None else results.locate(way.last_row)
-    event = _describe("incident_closed", results.locate(row), key, run)
     return event | {"last": last, "reason": reason}
+
+
+def _still_shows(results: Results, row: int, why: list[Reason]) -> bool:
+    """Whether a record departs from the usual as an incident did, in the field that led it."""
+    if not why:
+        return True
+    name, then, usual = str(why[0]["field"]), why[0]["value"], why[0]["usual"]
+    now = read(name, value_at(results.features, row, name))
+    match now, then, usual:
+        case float(value), float(strangest), [float(low), float(high)]:
+            return value > high if strangest > high else value < low
+        case str(text), _, _:
+            return text[:_MOST_CHARS] not in usual
+    return False

@@ -91,17 +91,25 @@ class Results:
     def locate(self, row: int) -> dict[str, Any]:
         """A record's place, and its time as the record gives it."""
         place = self.place(row)
-        for start, frame in self.batch.placed_frames() if self.time_field else ():
-            if start <= row < start + frame.height and self.time_field in frame.columns:
-                time = frame.get_column(self.time_field).item(row - start)
-                if isinstance(time, str):
-                    place["time"] = time[:_MOST_TIME_CHARS]
-                elif time is not None and math.isfinite(time):
-                    place["time"] = int(time) if time.is_integer() and abs(time) < 2**63 else time
+        time = self.time_field and value_at(self.batch.frames, row, self.time_field)
+        if isinstance(time, str):
+            place["time"] = time[:_MOST_TIME_CHARS]
+        elif time is not None and math.isfinite(time):
+            place["time"] = int(time) if time.is_integer() and abs(time) < 2**63 else time
         return place
 
     def __len__(self) -> int:
         return len(self.cluster)
+
+
+def value_at(frames: Sequence[pl.DataFrame], row: int, name: str) -> float | str | None:
+    """`row` runs through all the frames."""
+    for frame in frames:
+        if row < frame.height:
+            column = frame.get_column(name, default=None)
+            return None if column is None else column.item(row)
+        row -= frame.height
+    return None
 
 
 def encode_results(results: Results, place: Mapping[str, Any]) -> list[bytes]:

@@ -90,16 +90,23 @@ class SharedIds:
         settled = [partition for partition in learnt if not self._must_wait(partition)]
         for partition in settled:
             if partition.results:
-                self._give_ids(partition.results)
+                self._give_ids(partition.results, partition.pipeline.model)
         return settled
 
     def close(self) -> None:
         self._board.close()
 
-    def _give_ids(self, results: Results) -> None:
+    def _give_ids(self, results: Results, own: IBFsART) -> None:
         results.events, results.name = [], None  # these were of the partition's own ids
         if model := self._model:
-            results.cluster = np.concatenate([model.predict_many(f) for f in results.features])
+            if model.frozen and not own.n_records:
+                # It has nothing of its own to judge novelty by, and cannot learn any.
+                for (start, _), frame in zip(
+                    results.batch.placed_frames(), results.features, strict=True
+                ):
+                    results.record(start + np.arange(frame.height), model.observe_many(frame))
+            else:
+                results.cluster = np.concatenate([model.predict_many(f) for f in results.features])
             if names := model.names:
                 results.give_names(names)
 

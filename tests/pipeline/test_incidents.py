@@ -163,6 +163,14 @@ def test_a_fault_that_lasts_until_it_is_normal_does_not_close_as_if_it_were_over
     assert (pipeline.incidents.n_opened, pipeline.incidents.n_open) == (1, 0)
 
 
+def test_a_fault_that_ends_is_not_called_learnt_because_ordinary_ids_changed_under_it():
+    pipeline = Pipeline(StreamSettings(key="pump"))
+    results = pipeline.judge(batch_of(pumps(9000, (6000, 7500)), 0))
+    results.cluster = (np.arange(9000) > 6100).astype(np.int64)
+    pipeline.conclude(results)
+    assert [e["reason"] for _, e in results.events if "reason" in e] == ["quiet"]
+
+
 @pytest.mark.parametrize("content", [b"{", b'{"clock":9,"n_opened":0,"runs":{"a":[0,0,{}]}}'])
 def test_malformed_state_is_refused(content):
     with pytest.raises(StorageError, match="its incidents are malformed"):

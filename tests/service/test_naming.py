@@ -133,6 +133,23 @@ def test_two_workers_both_name_and_freeze_and_the_shared_ids_keep_a_named_cluste
     assert any(event["kind"] != "birth" for event in events), "others should have ended"
 
 
+def test_a_partition_that_is_empty_when_learning_is_frozen_still_raises_the_alarm(service):
+    service.client = "librdkafka"
+    service.create(2)
+    with service.start() as worker:
+        service.send([readings(3000)], partitions=[0])
+        service.catch_up()
+        command(service, "clusters", "freeze")
+        obeyed(service, worker)
+        service.send([readings(1000, seed=1) + moved(readings(20), 500)], partitions=[1])
+        service.catch_up()
+
+    novel = [result["novel"] for result in service.results() if result["partition"] == 1]
+    assert sum(novel[:1000]) < 10
+    assert all(novel[1000:])
+    assert [e["partition"] for e in service.events() if "incident" in e] == [1]
+
+
 def test_with_a_model_for_each_key_a_name_and_a_freeze_are_that_keys(service):
     service.client, keys = "librdkafka", [b"a/1", b"b"]
     service.create(2)
