@@ -44,6 +44,11 @@ def test_the_page_of_several_partitions_has_the_shared_ids_and_real_offsets(serv
         service.send([*records[2000:], b"{"], keys[2000:])
         shown(lambda f: f.records == 3000 and f.skipped and len(f.incidents) == 2)
         facts = shown(lambda f: any(change.kind == "birth" for change in f.views[0].changes))
+        largest = facts.views[0].clusters[0].id
+        service.broker.send(
+            f"{service.topic}.control", [{"name": "idling"}], [b"name/%d" % largest]
+        )
+        shown(lambda facts: any(cluster.name for cluster in facts.views[0].clusters))
         with urlopen(f"http://{running.http}/", timeout=60) as response:
             text = Document(response.read().decode()).text
     results = service.results()
@@ -59,6 +64,7 @@ def test_the_page_of_several_partitions_has_the_shared_ids_and_real_offsets(serv
     [reject] = service.rejects()
     assert f"partition {reject['partition']}, offset {reject['offset']}" in text
     assert "2 incidents open" in text
+    assert f"{largest} idling" in text
 
 
 def test_a_model_for_each_key_and_a_classifier_are_shown(service, shown, monkeypatch):

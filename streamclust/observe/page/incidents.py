@@ -43,6 +43,8 @@ class IncidentLog:
         return made
 
     def _incident(self, event: Event, end: float | None) -> Incident:
+        # Among many records, any field is now and then a little out of its range.
+        why = [each for each in event["why"] if 4 * each["records"] >= event["why"][0]["records"]]
         return Incident(
             start=self._starts.get(event["incident"]),
             end=end,
@@ -52,6 +54,6 @@ class IncidentLog:
             novel=event["novel"],
             novelty=event["novelty"],
             cluster=event["cluster"],
-            why=kept_reasons(event["why"][:3]),
+            why=kept_reasons(why[:3]),
             ending=event.get("reason"),
         )

@@ -27,8 +27,8 @@ class Legend:
 
     def __init__(self, view: View, name: str) -> None:
         self.view, self.name = view, name
-        foremost = sorted(view.clusters, key=lambda c: not (c.name or c.pinned))[:SHOWN_CLUSTERS]
-        self.clusters = sorted(foremost, key=lambda cluster: -cluster.size)
+        self.clusters = sorted(view.clusters, key=lambda c: (not (c.name or c.pinned), -c.size))
+        del self.clusters[SHOWN_CLUSTERS:]
         self.scales = scales_of(self.clusters)
         self.seen = Counter[int]()  # records on the timeline
         for part in view.slices:

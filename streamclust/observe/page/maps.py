@@ -19,6 +19,7 @@ from streamclust.observe.page.time_axis import TimeAxis
 MAP_SIZE = 500, 380
 
 _LARGEST_RADIUS = 72
+_Box = tuple[float, float, float, float]  # left, bottom, right, top
 
 
 def cluster_map(legend: Legend, fields: list[str]) -> Markup:
@@ -31,14 +32,10 @@ def cluster_map(legend: Legend, fields: list[str]) -> Markup:
     shares = np.array([legend.share(cluster) for cluster in clusters])
     unit = min(_LARGEST_RADIUS / np.sqrt(shares.max()), np.sqrt(0.26 * width * height / np.pi))
     radii = np.maximum(unit * np.sqrt(shares), [max(11, 4.4 * len(str(c.id))) for c in clusters])
-    captions = [legend.caption(cluster.id) for cluster in clusters]
-    # A name that does not fit its disc goes under it, and needs room there.
-    below = [bool(c.name) and radius < 30 for c, radius in zip(clusters, radii, strict=True)]
-    flat = placing.flatten(clusters, legend.scales, fields)
-    places = placing.spread(flat, radii + 16 * np.array(below), MAP_SIZE)
-    for cluster, (x, y), radius, caption, is_below in zip(
-        clusters, places.tolist(), radii.tolist(), captions, below, strict=True
-    ):
+    places = placing.spread(placing.flatten(clusters, legend.scales, fields), radii, MAP_SIZE)
+    taken = [(x - r, y - r, x + r, y + r) for (x, y), r in zip(places, radii, strict=True)]
+    for cluster, (x, y), radius in zip(clusters, places.tolist(), radii.tolist(), strict=True):
+        caption = phrases.text(legend.caption(cluster.id), 20)
         disc = axes.add_artist(Circle((x, y), radius, color=legend.colour(cluster.id), lw=0))
         chart.annotate(disc, legend.tooltip(cluster.id), legend.anchor(cluster.id))
         ink = legend.ink(cluster.id)
@@ -50,11 +47,32 @@ def cluster_map(legend: Legend, fields: list[str]) -> Markup:
         for number, (text, size, weight) in enumerate(lines):
             up = y + 15 * ((len(lines) - 1) / 2 - number) - size * 0.35
             axes.text(x, up, text, size=size, weight=weight, color=ink, ha="center")
-        if is_below:
-            text = phrases.text(caption, 14)
-            half = len(text) * LETTER / 2
-            axes.text(min(max(x, half), width - half), y - radius - 12, text, size=11, ha="center")
+        size = len(caption) * LETTER + 6, 14
+        if cluster.name and radius < 30 and (spot := _free_spot(x, y, radius, size, taken)):
+            left, bottom, right, _ = spot
+            axes.text((left + right) / 2, bottom + 3, caption, size=10.5, ha="center")
+            taken.append(spot)
     return chart.markup(f"A map of {phrases.count(len(clusters), 'cluster')}")
+
+
+def _free_spot(
+    x: float, y: float, radius: float, size: tuple[float, float], taken: list[_Box]
+) -> _Box | None:
+    """Below, above or beside a disc, for a name that does not fit in it."""
+    width, height = size
+    centred = min(max(x - width / 2, 0), MAP_SIZE[0] - width)
+    for left, bottom in (
+        (centred, y - radius - height - 1),
+        (centred, y + radius + 1),
+        (x + radius + 1, y - height / 2),
+        (x - radius - width - 1, y - height / 2),
+    ):
+        right, top = left + width, bottom + height
+        is_inside = min(left, bottom, MAP_SIZE[0] - right, MAP_SIZE[1] - top) >= 0
+        clashes = (left < b[2] and b[0] < right and bottom < b[3] and b[1] < top for b in taken)
+        if is_inside and not any(clashes):
+            return left, bottom, right, top
+    return None
 
 
 def record_plot(legend: Legend, fields: list[str], time: TimeAxis) -> Markup:

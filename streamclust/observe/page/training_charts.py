@@ -12,12 +12,12 @@ from streamclust.observe.page.chart import ACCENT, GRID, MUTED, Chart
 from streamclust.observe.page.facts import Classifier, Exemplar, Shapelet
 
 _WIDTH = 250
-_MOST_TICKS = 12
+_MOST_TICKS = 10
 
 
 def score_history(history: Sequence[Classifier]) -> Markup:
     """Each model beside the one that it replaced, on the same trial."""
-    chart = Chart("scores", 500, 190)
+    chart = Chart("scores", 350, 190)
     axes = chart.axes(44, 10, 14, 136)
     axes.grid(axis="y")
     places = np.arange(len(history))

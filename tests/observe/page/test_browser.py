@@ -82,6 +82,8 @@ def test_it_can_be_read_on_a_desk_and_on_a_phone(browser, tmp_path, fields, clus
         record["x0"] += 500 * (4000 < number < 4050)
     facts = Stream(max_clusters=clusters).add(records).facts()
     facts.training = training() if fields == 2 else None
+    for cluster in facts.views[0].clusters[:-1:3]:
+        cluster.name = f"worn bearing {cluster.id}"
     assert facts.n_clusters >= 0.9 * clusters
     show(browser, render(facts), tmp_path)
 
