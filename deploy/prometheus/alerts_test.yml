@@ -162,6 +162,16 @@ tests:
       - expr: *firing
         eval_time: 31m
         exp_samples: [{ labels: '{alertname="StreamclustLag", stream="s"}', value: 1 }]
+    alert_rule_test:
+      - alertname: StreamclustLag
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: { severity: warning, stream: s, instance: a }
+            exp_annotations:
+              summary: a has 1m 30s of work waiting.
+              action: >-
+                If the lag is falling, wait. If not, use the librdkafka client, add workers up to
+                the number of partitions, or send many records in a message. See docs/scale.md.
 
   - name: a few messages behind on a slow topic is no lag
     interval: 1m

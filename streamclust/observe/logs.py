@@ -87,7 +87,7 @@ def _log_crash(
 
 
 def _temper_clients(record: logging.LogRecord) -> bool:
-    """What a client calls an error is waited out. An error in this log means that a run ended."""
+    """What a client calls an error is waited out, so it is only a warning here."""
     if record.levelno > logging.WARNING and record.name.partition(".")[0] in _CLIENTS:
         record.levelno, record.levelname = logging.WARNING, "WARNING"
         record.exc_info = None
