@@ -47,8 +47,8 @@ def cluster_map(legend: Legend, fields: list[str]) -> Markup:
         for number, (text, size, weight) in enumerate(lines):
             up = y + 15 * ((len(lines) - 1) / 2 - number) - size * 0.35
             axes.text(x, up, text, size=size, weight=weight, color=ink, ha="center")
-        size = len(caption) * LETTER + 6, 14
-        if cluster.name and radius < 30 and (spot := _free_spot(x, y, radius, size, taken)):
+        needed = len(caption) * LETTER + 6, 14
+        if cluster.name and radius < 30 and (spot := _free_spot(x, y, radius, needed, taken)):
             left, bottom, right, _ = spot
             axes.text((left + right) / 2, bottom + 3, caption, size=10.5, ha="center")
             taken.append(spot)
