@@ -15,7 +15,6 @@ from streamclust.pipeline.controls import Controls, Order
 from streamclust.pipeline.rings import MAX_KEY_BYTES
 from streamclust.retrain.labels import ClusterId
 from streamclust.service.journal import Journal
-from streamclust.service.link import Link
 from streamclust.service.store import StateStore
 from streamclust_connectors.kafka.interface import Messages
 
@@ -57,11 +56,6 @@ def decode_order(key: bytes | None, value: bytes | None) -> Order | None:
     if kind == b"pin":
         return Order("pin", whose, cluster, said.get("pin"))
     return Order("freeze", whose, None, said.get("freeze"))
-
-
-def name_cluster(link: Link, cluster: ClusterId, name: str | None) -> None:
-    """No name takes the name away."""
-    link.send(link.topics.control, *encode_orders([Order("name", *cluster, name)]))
 
 
 def apply_control(key: bytes | None, value: bytes | None, names: dict[ClusterId, str]) -> None:

@@ -9,9 +9,7 @@ from contextlib import ExitStack, closing
 from streamclust.observe.health import Health
 from streamclust.observe.metrics import Metrics
 from streamclust.online import IBFsART
-from streamclust.online.reports import ClusterSummary
-from streamclust.pipeline import Pipeline, Roles
-from streamclust.pipeline.events import Event
+from streamclust.pipeline import Pipeline
 from streamclust.service.control import ControlLog
 from streamclust.service.key_check import KeyCheck
 from streamclust.service.partition import Partition
@@ -100,20 +98,12 @@ class Session:
             self._watcher.look(self)
 
     @property
-    def roles(self) -> Roles | None:
-        every = (partition.pipeline.roles for partition in self._partitions.values())
-        return max(every, key=lambda roles: len(roles.known), default=None)
-
-    @property
     def pipelines(self) -> Mapping[int, Pipeline]:
         return {number: partition.pipeline for number, partition in self._partitions.items()}
 
     @property
     def frozen(self) -> bool:
         return self._control.controls.frozen
-
-    def clusters(self, key: str | None = None) -> list[ClusterSummary]:
-        return model.clusters if (model := self.model(key)) else []
 
     def model(self, key: str | None = None) -> IBFsART | None:
         if isinstance(self._peers, SharedIds):
@@ -123,11 +113,6 @@ class Session:
             if model := keyed.resident(key or "") if keyed else partition.pipeline.model:
                 return model
         return None
-
-    def incidents(self) -> list[Event]:
-        return [
-            event for pipeline in self.pipelines.values() for event in pipeline.incidents.open()
-        ]
 
     def _obey(self) -> None:
         """Bring the models into line with the control topic, between batches."""

@@ -4,17 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from streamclust.online import IBFsART
-from streamclust.online.reports import ClusterSummary
-from streamclust.pipeline import Pipeline, Results, Roles
+from streamclust.pipeline import Pipeline, Results
 from streamclust.pipeline.events import Event
 
 
 class View(Protocol):
     """The worker as it stands. It may be used only during the call that it is passed to."""
-
-    @property
-    def roles(self) -> Roles | None:
-        """None until the worker holds a partition."""
 
     @property
     def pipelines(self) -> Mapping[int, Pipeline]:
@@ -23,14 +18,8 @@ class View(Protocol):
     @property
     def frozen(self) -> bool: ...
 
-    def clusters(self, key: str | None = None) -> list[ClusterSummary]:
-        """Those of `model(key)`."""
-
     def model(self, key: str | None = None) -> IBFsART | None:
         """The one that gives results their ids. A key's own is found only if it is in memory."""
-
-    def incidents(self) -> list[Event]:
-        """Those that are open on this worker's partitions."""
 
 
 class Watcher(Protocol):

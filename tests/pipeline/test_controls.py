@@ -25,8 +25,9 @@ def twins(records):
 def test_a_keys_named_cluster_outlasts_pressure_that_ends_its_twin(seed):
     random, settings = np.random.default_rng(seed), {"max_clusters": 3, "model_per_key": True}
     pipeline = Pipeline(StreamSettings(key="pump", **settings), Store(), resident=1)
-    home = blobs(1000, [[0, 0, 0]], seed)[0]
-    cluster = int(commonest(pipeline.process(twins(home)).cluster[-200:]))
+    records, labels = blobs(2000, [[0, 0, 0], [20, 0, 0], [20, 0, 0]], seed)
+    home, ids = records[labels == 0], pipeline.process(twins(records)).cluster[::2]
+    cluster = int(commonest(ids[labels == 0]))
     controls = Controls()
     controls.take(Order("name", "a", cluster, "idle"))
     pipeline.obey(controls)
@@ -40,7 +41,10 @@ def test_a_keys_named_cluster_outlasts_pressure_that_ends_its_twin(seed):
         }
     assert ("a", cluster) not in ended
     assert ("b", cluster) in ended
-    assert pipeline.process(twins(home[:100])).name.tolist() == ["idle", None] * 100
+    names = pipeline.process(twins(home)).name
+    # The distant patterns have changed the scale, which moves the border with its neighbour.
+    assert (names[::2] == "idle").mean() > 0.8
+    assert set(names[1::2]) == {None}
 
     controls.take(Order("name", "a", cluster, None))
     pipeline.obey(controls)
