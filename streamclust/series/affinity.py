@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils import check_scalar
 
 from streamclust.arrays import Floats, Indices, Singles
@@ -72,7 +73,7 @@ class DTWAffinityClassifier(SeriesClassifier):
         This needs no fit, and leaves a fitted model as it is.
         """
         series = Collection.of(X)
-        blank = type(self)(**{**self.get_params(), "keep": None})
+        blank: Self = clone(self).set_params(keep=None)
         blank._fit_exemplars(series, np.zeros(len(series), np.int64))
         return blank.exemplar_indices_[blank.clusters_]
 

@@ -124,7 +124,7 @@ class Collection(Storable):
 
 def _unmasked(X: Any) -> Any:
     """NumPy would drop a mask, and pass off what lies under it as readings."""
-    return X.astype(np.float64).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else X
+    return np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else X
 
 
 def _size(X: Any) -> int:

@@ -84,6 +84,8 @@ def snapshot(value: Any) -> Any:
     if _CLASSES.get(name) is type(value):
         kept = {key: part for key, part in vars(value).items() if not _is_derived(value, key)}
         return {"class": name, "attributes": {key: snapshot(part) for key, part in kept.items()}}
+    if isinstance(value, Storable):
+        raise TypeError(f"a {name} cannot be saved, as it is not one of streamclust's own classes")
     if isinstance(value, BaseEstimator):
         return _snapshot_foreign(value)
     raise TypeError(

@@ -101,6 +101,11 @@ def test_the_vote_is_the_mean_of_any_modules_under_any_weighting(weighting, majo
     np.testing.assert_allclose(model.predict_proba(X), np.tensordot(weights, votes, 1))
 
 
+def test_a_module_of_ones_own_is_refused_by_name_on_saving(tmp_path):
+    with pytest.raises(TypeError, match="a Majority cannot be saved"):
+        save(IMHIVECOTE([Majority()]).fit(*waves()), tmp_path / "model")
+
+
 def test_a_case_gets_the_same_answer_alone_as_in_a_batch():
     X, y = waves(cases=70, channels=2, unequal=True)
     model = IMHIVECOTE(effort=0.1, random_state=0).fit(X, y)
