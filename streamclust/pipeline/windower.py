@@ -10,9 +10,10 @@ import numpy as np
 from streamclust.arrays import Floats, Indices
 from streamclust.pipeline import sliding
 from streamclust.pipeline.channels import Channels, LabelCodes
+from streamclust.pipeline.hints import Role
 from streamclust.pipeline.results import Results
 from streamclust.pipeline.rings import Rings
-from streamclust.pipeline.roles import Role, Roles
+from streamclust.pipeline.roles import Roles
 from streamclust.pipeline.settings import StreamSettings
 from streamclust.pipeline.sliding import EARLIER_WINDOW, IRREGULARITIES, READINGS, WINDOW, slide
 from streamclust.pipeline.windows import Form, Verdicts, Windows, texts

@@ -120,10 +120,9 @@ class Contest:
     def _select_channels(self) -> tuple[list[str], Floats, Floats]:
         holdout, report = self._holdout, self._report(SELECTION)
         cases = holdout.windows.readings(holdout.windows.channels)
-        has_readings = ~np.isnan(cases).all(axis=2)
         # One that has come or gone would tell the classes apart by their age alone.
-        is_steady = [has_readings[part].any(axis=0) for part in (holdout.earlier, holdout.later)]
-        if not len(reported := np.flatnonzero(np.logical_and(*is_steady))):
+        absent = [np.isnan(cases[p]).all(axis=(0, 2)) for p in (holdout.earlier, holdout.later)]
+        if not len(reported := np.flatnonzero(~(absent[0] | absent[1]))):
             report.outcome, report.detail = Ended.CRASHED, "no channel has lasted"
             raise StepFailed(report.outcome, report.detail)
         cases = cases[:, reported]
