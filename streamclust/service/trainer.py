@@ -2,6 +2,7 @@
 
 import logging
 import math
+import random
 import threading
 import time
 from collections import Counter
@@ -13,10 +14,10 @@ import msgspec
 from streamclust.observe.health import Health
 from streamclust.observe.http import serving_status
 from streamclust.observe.training import TrainerMetrics
-from streamclust.retrain.reports import Model, Outcome, Round
+from streamclust.retrain.reports import Card, Model, Outcome, Round
 from streamclust.retrain.retrainer import Retrainer
 from streamclust.retrain.steps import Child
-from streamclust.service.catalogue import Catalogue, Refused
+from streamclust.service.catalogue import Catalogue, Live, Refused
 from streamclust.service.intake import Intake
 from streamclust.service.link import Link, open_link
 from streamclust.service.settings import ServiceSettings
@@ -27,6 +28,7 @@ UPDATE_INTERVAL = 1.0  # seconds
 _RETRY_DELAY = 2.0
 FIRST_RETRY = 15.0  # seconds after a failed round; it doubles while they keep failing
 _LOGGED_SHORTFALLS = 10
+_PUBLISH_RETRIES = 2
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +131,7 @@ class _Session:
             with closing(Child(*limits, meanwhile=self._keep_up)) as child:
                 rival = None if force else self._in_service()
                 ended = self._retrainer.hold_round(cause, rival, child, time.time())
-        if ended.winner and (card := self._catalogue.publish(ended.winner, over=live)):
+        if ended.winner and (card := self._publish(ended.winner, live)):
             ended.winner = ended.winner._replace(card=card)
             ended.reason += f", and is now model {card.version}"
         elif ended.winner:
@@ -137,6 +139,19 @@ class _Session:
             ended = msgspec.structs.replace(ended, outcome=Outcome.KEPT, reason=reason, winner=None)
         self._report(cause, ended)
         return ended
+
+    def _publish(self, model: Model, over: Live) -> Card | None:
+        """Another writer fences this one, which is no reason to rebuild the sample.
+
+        Trying again is safe even if the first try went through, as `over` then no longer holds.
+        """
+        for _ in range(_PUBLISH_RETRIES):
+            try:
+                return self._catalogue.publish(model, over=over)
+            except BrokerError as error:
+                log.info("publishing was interrupted, and is tried again: %s", error)
+                time.sleep(random.uniform(1, 2) * UPDATE_INTERVAL)
+        return self._catalogue.publish(model, over=over)
 
     def _keep_up(self) -> bool:
         """Read on, if it is time to."""

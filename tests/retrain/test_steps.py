@@ -37,6 +37,12 @@ def test_a_child_that_raises_dies_or_outgrows_its_cap_fails_that_step_alone():
     assert not psutil.pid_exists(last)
 
 
+def test_a_child_draws_no_progress_bars_in_the_log():
+    bar = "__import__('tqdm').tqdm([], 'Fitting', delay=9).disable"
+    with closing(Child(60, 2000, meanwhile=lambda: None)) as child:
+        assert child(eval, bar, {}) is True
+
+
 def test_a_hung_child_is_killed_at_its_deadline_while_the_parent_works_on():
     turns = []
     with closing(Child(0.5, 2000, meanwhile=lambda: turns.append(1))) as child:

@@ -3,6 +3,7 @@
 import struct
 import threading
 import time
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -90,8 +91,8 @@ def test_unsound_models_are_refused_and_counted_and_the_old_one_stays(service):
     with open_link(service.settings()) as link:
 
         def put(entries):
-            for name, value in entries.items():
-                link.send(link.topics.models, *to_chunks(name, value, link.topics.models))
+            chunks = [to_chunks(name, value, link.topics.models) for name, value in entries.items()]
+            link.send(link.topics.models, *([*chain(*part)] for part in zip(*chunks, strict=True)))
 
         with service.start(window=4) as worker:
             assert "class" not in answer()[-1]
@@ -99,11 +100,12 @@ def test_unsound_models_are_refused_and_counted_and_the_old_one_stays(service):
             wait_until(lambda: worker.metric("streamclust_model_version") == 1, "the swap")
             assert answer()[-1].items() >= {"class": "high", "confidence": 1, "model": 1}.items()
 
+            entries = {}
             for version, (_, model, lies) in enumerate(unsound, start=2):
                 numbers = {"version": version, "replaces": version - 1, "size": len(model.content)}
                 card = msgspec.json.encode(msgspec.structs.replace(model.card, **numbers | lies))
-                put({f"model/{version}": model.content, f"card/{version}": card})
-            put({"live": msgspec.json.encode(Live(version)), "card/99": b"{"})
+                entries |= {f"model/{version}": model.content, f"card/{version}": card}
+            put(entries | {"live": msgspec.json.encode(Live(version)), "card/99": b"{"})
             refused = "streamclust_models_refused_total"
             wait_until(lambda: worker.metric(refused) == len(unsound) + 1, "the refusals")
             assert worker.samples(refused) == {

@@ -15,7 +15,9 @@ from streamclust.cli import app
 from streamclust.retrain import stages
 from streamclust.retrain.steps import Child, run_here
 from streamclust.service import trainer
+from streamclust.service.catalogue import Catalogue
 from streamclust.service.trainer import Trainer
+from streamclust_connectors.kafka.interface import BrokerError
 from tests.retrain.streams import NearestMean, keep_every_channel, use_nearest_mean
 
 
@@ -121,7 +123,7 @@ def test_two_running_trainers_learn_a_label_that_comes_long_after_its_windows(se
     assert [model["classes"]["leak"] for model in listing(service)["models"]] == [14]
 
 
-def test_a_failed_round_is_held_again_and_a_label_that_misses_is_reported(
+def test_a_failed_round_or_publication_is_tried_again_and_a_label_that_misses_is_reported(
     service, monkeypatch, caplog
 ):
     monkeypatch.setattr(trainer, "FIRST_RETRY", 0.1)
@@ -129,6 +131,14 @@ def test_a_failed_round_is_held_again_and_a_label_that_misses_is_reported(
     monkeypatch.setattr(
         stages, "select_channels", lambda *a: next(failures, keep_every_channel)(*a)
     )
+    publish, fencings = Catalogue.publish, [BrokerError("fenced")]
+
+    def fenced_once(*arguments, **options):
+        if fencings:
+            raise fencings.pop()
+        return publish(*arguments, **options)
+
+    monkeypatch.setattr(Catalogue, "publish", fenced_once)
     service.create()
     service.process([levels((0, 200), (9, 60))], window=8)
     command(service, "label", "leak", "--from", 200, "--to", 259)
@@ -141,6 +151,7 @@ def test_a_failed_round_is_held_again_and_a_label_that_misses_is_reported(
         wait_until(lambda: endpoint.metric("streamclust_published_version"), "a model")
         assert endpoint.samples("streamclust_retrain_rounds_total")["failed"] == 1
         assert endpoint.metric("streamclust_waiting_classes") == 1
+        assert (fencings, endpoint.metric("streamclust_recoveries_total")) == ([], 0)
     finally:
         stop.set()
         thread.join(30)
