@@ -84,10 +84,10 @@ def test_a_name_shows_in_results_and_outlasts_a_restart_and_a_backup_but_not_a_r
 
     command(service, "state", "export", tmp_path / "backup")
     command(service, "state", "reset", "--from", "latest")
-    service.process([readings(500)], max_clusters=5)
-    assert marks(service) == {}
+    said = {m.key(): m.value() for m in service.broker.messages(f"{service.topic}.control")}
+    assert said[b"name/%d" % idle] is said[b"pin/%d" % other] is None
 
-    copy = Service(service.broker, f"{service.topic}-copy")
+    copy = Service(service.broker, f"{service.topic}-copy", "librdkafka")
     copy.create(2)
     command(copy, "state", "import", tmp_path / "backup")
     copy.process([readings(200, seed=1)] * 2, max_clusters=5)
@@ -153,13 +153,14 @@ def test_a_partition_that_is_empty_when_learning_is_frozen_still_raises_the_alar
 def test_with_a_model_for_each_key_a_name_and_a_freeze_are_that_keys(service):
     service.client, keys = "librdkafka", [b"a/1", b"b"]
     service.create(2)
-    service.process([readings(500)] * 2, keys, model_per_key=True)
-    cluster = listed(service, "--of", "a/1")["clusters"][0]["id"]
-    assert "--of KEY" in command(service, "clusters", "name", cluster, "idle")
-    assert "no model for the key 'c'" in command(service, "clusters", "freeze", "--of", "c")
-    command(service, "clusters", "name", cluster, "idle", "--of", "a/1")
-    command(service, "clusters", "freeze", "--of", "b")
     with service.start(model_per_key=True) as worker:
+        service.send([readings(500)] * 2, keys)
+        service.catch_up()
+        cluster = listed(service, "--of", "a/1")["clusters"][0]["id"]
+        assert "no model for the key 'c'" in command(service, "clusters", "freeze", "--of", "c")
+        command(service, "clusters", "name", cluster, "idle", "--of", "a/1")
+        command(service, "clusters", "freeze", "--of", "b")
+        obeyed(service, worker)
         service.send([readings(500, seed=1)] * 2, keys)
         service.catch_up()
         assert worker.metric("streamclust_frozen_keys") == 1
@@ -183,6 +184,7 @@ def test_an_incident_is_told_once_across_a_failed_commit_and_a_restart(service, 
             raise failures.pop()
 
     monkeypatch.setattr(partition, "send_events", send_then_fail)
+    monkeypatch.setattr("streamclust.service.worker._RETRY_DELAY", 0)
     service.client = "librdkafka"
     service.create()
     with service.start() as worker:

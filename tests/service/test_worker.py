@@ -38,13 +38,13 @@ def test_a_spare_worker_idles_healthy_and_then_takes_over(each_service):
 def test_neither_idleness_nor_slow_work_past_the_session_timeout_costs_a_partition(
     each_service, monkeypatch
 ):
-    service, process = each_service, Pipeline.process
+    service, process = each_service, Pipeline.judge
 
     def process_slowly(*arguments):
         time.sleep(3)
         return process(*arguments)
 
-    monkeypatch.setattr(Pipeline, "process", process_slowly)
+    monkeypatch.setattr(Pipeline, "judge", process_slowly)
     service.create()
     with service.start(session_timeout=2) as worker:
         worker.wait_for_partitions(1)
@@ -140,9 +140,9 @@ def test_a_silent_broker_shows_in_readyz_and_is_waited_out(each_service, relay, 
 
 
 def test_a_hung_loop_fails_healthz(service, monkeypatch):
-    release, process = threading.Event(), Pipeline.process
+    release, process = threading.Event(), Pipeline.judge
     monkeypatch.setattr(health, "HUNG_AFTER", 1.5)
-    monkeypatch.setattr(Pipeline, "process", lambda *given: release.wait(60) and process(*given))
+    monkeypatch.setattr(Pipeline, "judge", lambda *given: release.wait(60) and process(*given))
     service.create()
     with service.start() as worker:
         worker.wait_for_partitions(1)
