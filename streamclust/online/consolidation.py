@@ -120,13 +120,12 @@ def _inherit(part: Categories, before: Categories, judge: AdaptiveART) -> Indice
     part.facts["cluster"][known] = before.facts["cluster"][nearest[known]]
     kin = known & part.established & (verdicts["novelty"] < _KIN)
     part.facts["kept"][kin] = before.facts["kept"][nearest[kin]]
-    return nearest[part.facts["kept"]]
+    return nearest.compress(part.facts["kept"])
 
 
 def _carried_over(before: Categories, chosen: Flags, others: Categories, now: int) -> Categories:
     """Kept categories that no model has any more. They count only records that `others` do not."""
-    carried = Categories(*(array[chosen] for array in before))
-    facts = carried.facts
+    facts = before.facts[chosen]
     for cluster in np.unique(facts["cluster"]).tolist():
         had, has = (c.facts["hits"][c.facts["cluster"] == cluster].sum() for c in (before, others))
         hits = facts["hits"][facts["cluster"] == cluster]
@@ -134,7 +133,7 @@ def _carried_over(before: Categories, chosen: Flags, others: Categories, now: in
         facts["hits"][facts["cluster"] == cluster] = np.maximum(np.rint(hits * share), 2)
     for moment in ("first_hit", "last_hit"):
         facts[moment] = np.minimum(facts[moment], now)
-    return carried
+    return before.take(chosen)._replace(facts=facts)
 
 
 def _joined(parts: Sequence[Categories]) -> Categories:

@@ -60,7 +60,7 @@ _COLUMN_RANGES = {
     **dict.fromkeys((STEEPNESS, VALUE_WEIGHT, ROUGHNESS), _AMOUNT),
 }
 # The mean, variance and count, as columns.
-_MOMENT_RANGES = np.array([[-1e100, 0, BORROWED], [1e100, 1e200, 2**53]])[:, :, None]
+_LEAST_MOMENTS, _MOST_MOMENTS = np.array([[-1e100, 0, BORROWED], [1e100, 1e200, 2**53]])[:, :, None]
 
 
 def snapshot_of(state: State) -> Snapshot:
@@ -101,7 +101,7 @@ def restore_into(state: State, snapshot: Snapshot) -> None:
     facts, next_id = categories.facts, counts[BIRTH]
     require(np.isin(log[:, 1], range(len(KINDS))).all(), "the kind of an event")
     _require_within(categories.codes, CENTER - REACH, CENTER + REACH, "a category's code")
-    _require_within(categories.moments, *_MOMENT_RANGES, "a category's mean")
+    _require_within(categories.moments, _LEAST_MOMENTS, _MOST_MOMENTS, "a category's mean")
     for name, (low, high) in _CATEGORY_RANGES.items():
         _require_within(facts[name], low, high, f"a category's {name}")
     for row, (low, high) in _COLUMN_RANGES.items():
