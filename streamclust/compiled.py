@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.registry import cpu_target
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,10 +68,15 @@ def in_python(function: Function) -> Function:
 
 
 def is_cached(function: Function) -> bool:
-    """Whether a kernel is in memory, or on disk from the present source."""
+    """Whether a kernel is in memory, or on disk from the present source and for this CPU."""
     dispatcher = cast(Any, function)
-    stored = dispatcher._cache
-    return bool(dispatcher.signatures or (isinstance(stored, _PackageCache) and stored.is_filled()))
+    return bool(
+        dispatcher.signatures or (can_be_cached(function) and dispatcher._cache.is_filled())
+    )
+
+
+def can_be_cached(function: Function) -> bool:
+    return isinstance(cast(Any, function)._cache, _PackageCache)
 
 
 class _PackageCache(FunctionCache):  # type: ignore[misc]
@@ -80,7 +86,8 @@ class _PackageCache(FunctionCache):  # type: ignore[misc]
         return (*super()._index_key(signature, codegen), self._checksum())
 
     def is_filled(self) -> bool:
-        return any(key[-1] == self._checksum() for key in self._cache_file._load_index())
+        wanted = self._index_key(None, cpu_target.target_context.codegen())[1:]
+        return any(key[1:] == wanted for key in self._cache_file._load_index())
 
     def _checksum(self) -> int:
         return _source_checksum(Path(inspect.getfile(self._py_func)))
