@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from streamclust.cli import kafka_options, options
-from streamclust.cli.terminal import printable
+from streamclust.observe.phrases import printable
 
 if TYPE_CHECKING:
     from streamclust.retrain.reports import Card

@@ -10,8 +10,8 @@ import typer
 from typer import Option
 
 from streamclust.cli import daemon, kafka_options, options
-from streamclust.cli.terminal import printable
 from streamclust.observe import logs
+from streamclust.observe.phrases import printable
 from streamclust_connectors.errors import ExpectedError
 
 if TYPE_CHECKING:

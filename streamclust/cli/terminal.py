@@ -1,1 +1,0 @@
-from streamclust.observe.phrases import printable as printable
