@@ -10,15 +10,14 @@ import numpy as np
 import polars as pl
 
 from streamclust.arrays import Floats
-from streamclust.observe.page.facts import Change, Cluster, Facts, Skipped, Stranger, View
-from streamclust.observe.page.incidents import IncidentLog
+from streamclust.observe.page.facts import Change, Cluster, Facts, Skipped, View
+from streamclust.observe.page.incidents import KINDS, IncidentLog
 from streamclust.observe.page.keys import Keys
 from streamclust.observe.page.places import (
     KEPT_CHARS,
-    kept_reasons,
+    FileNames,
     message_place,
     place_text,
-    time_text,
 )
 from streamclust.observe.page.timeline import Passing, Timeline
 from streamclust.online import IBFsART
@@ -67,16 +66,16 @@ class Digest:
         self,
         settings: StreamSettings,
         new_timeline: Callable[[], Timeline] = Timeline,
-        name_files: bool = False,
+        file_names: FileNames | None = None,
     ) -> None:
         self.records = self.novel = 0
         self.keys = Keys(settings.novel_rate) if settings.model_per_key else None
         self._novel_rate = settings.novel_rate
         self._new_timeline = new_timeline
-        self._name_files = name_files
+        self._file_names = file_names or {}
         self._whole = _Track(new_timeline())
         self._by_key: dict[str, _Track] = {}
-        self._incidents = IncidentLog(name_files)
+        self._incidents = IncidentLog(self._file_names)
         self._skipped = Counter[str]()
         self._skips: dict[str, list[Skipped]] = {}
 
@@ -87,22 +86,9 @@ class Digest:
 
     def add(self, results: Results, at: Floats) -> None:
         """`at` places each record on the timeline."""
-
-        def describe(row: int) -> Stranger:
-            place, key = results.locate(row), results.record_keys()[row]
-            return Stranger(
-                at=at.item(row),
-                novelty=results.novelty.item(row),
-                cluster=results.cluster.item(row),
-                key=key if self.keys or key is None else key[:KEPT_CHARS],
-                place=place_text(place, self._name_files),
-                time=time_text(place),
-                why=kept_reasons(results.why.get(row, ())),
-            )
-
         self.records += len(results)
         self.novel += int(results.novel.sum())
-        passing = Passing(results, at, describe)
+        passing = Passing(results, at, self._file_names)
         self._whole.timeline.add(passing, np.arange(len(results)))
         if self.keys and results.key is not None:
             self._add_by_key(self.keys, passing, results.key)
@@ -112,7 +98,7 @@ class Digest:
 
     def note(self, event: Event, at: float) -> None:
         kind = event["kind"]
-        if kind in ("incident_opened", "incident_closed"):
+        if kind in KINDS:
             self._incidents.note(event, at)
         elif kind in ("birth", "merge", "retirement"):
             track = self._by_key.get(event["key"]) if self.keys else self._whole
@@ -169,7 +155,7 @@ class Digest:
             self._skipped[str(reason)] += len(rejects)
             skips = list(self._skips.get(reason, ()))
             for reject in rejects[-KEPT_SKIPS:]:
-                place = place_text(message_place(results, reject.position), self._name_files)
+                place = place_text(message_place(results, reject.position), self._file_names)
                 skips.append(Skipped(place, str(reason), reject.detail[: 2 * KEPT_CHARS]))
             self._skips[reason] = skips[-KEPT_SKIPS:]
 

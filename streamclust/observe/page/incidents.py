@@ -4,9 +4,11 @@ import copy
 from collections.abc import Iterable
 
 from streamclust.observe.page.facts import Incident
-from streamclust.observe.page.places import kept_reasons, place_text, time_text
+from streamclust.observe.page.places import FileNames, kept_reasons, place_text, time_text
 from streamclust.pipeline.events import Event
 
+KINDS = "incident_opened", "incident_closed"
+ENDINGS = {None: "open", "quiet": "passed", "learnt": "learnt as usual", "silent": "went silent"}
 KEPT_CLOSED = 200
 KEPT_STARTS = 4096  # one whose partition has moved to another worker never closes here
 
@@ -14,8 +16,8 @@ KEPT_STARTS = 4096  # one whose partition has moved to another worker never clos
 class IncidentLog:
     """Keeps the latest that have closed, and the largest of the earlier ones."""
 
-    def __init__(self, name_files: bool) -> None:
-        self._name_files = name_files
+    def __init__(self, file_names: FileNames) -> None:
+        self._file_names = file_names
         self._starts: dict[str, float] = {}
         self._closed: list[Incident] = []
         self.n_closed = 0
@@ -49,7 +51,7 @@ class IncidentLog:
             start=self._starts.get(event["incident"]),
             end=end,
             key="(many keys)" if event.get("many_keys") else event.get("key"),
-            place=place_text(event["first"], self._name_files),
+            place=place_text(event["first"], self._file_names),
             time=time_text(event["first"]),
             novel=event["novel"],
             novelty=event["novelty"],

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -17,13 +17,27 @@ KEPT_CHARS = 200  # of a user's text
 _DATES = 1e8, 1e11  # a time below these counts seconds from some start of its own
 
 
-def place_text(place: Mapping[str, Any], name_files: bool) -> str:
+# What to call each file. A file that is the only one needs no name.
+FileNames: TypeAlias = Mapping[str, str]
+
+
+def short_names(files: Iterable[str]) -> FileNames:
+    """Each with as few of its folders as tell it from the others."""
+    paths = {file: PurePath(file).parts for file in files}
+    depth, distinct = 1, len(set(paths.values()))
+    while len({parts[-depth:] for parts in paths.values()}) < distinct:
+        depth += 1
+    return {file: str(PurePath(*parts[-depth:])) for file, parts in paths.items() if distinct > 1}
+
+
+def place_text(place: Mapping[str, Any], file_names: FileNames) -> str:
     index = f", record {place['index']}" if "index" in place else ""
     if "offset" in place:
         return f"partition {place['partition']}, offset {place['offset']}{index}"
     if "line" not in place:
         return f"message {place['position']}{index}"
-    file = f" of {phrases.text(PurePath(place['file']).name, 40)}" if name_files else ""
+    name = file_names.get(place["file"])
+    file = f" of {phrases.text(name, KEPT_CHARS)}" if name else ""
     return f"line {place['line']}{file}{index}"
 
 

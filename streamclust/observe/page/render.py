@@ -20,6 +20,7 @@ from streamclust.observe.page import (
 )
 from streamclust.observe.page.chart import page_style
 from streamclust.observe.page.facts import Facts
+from streamclust.observe.page.incidents import ENDINGS
 from streamclust.observe.page.legend import Legend
 from streamclust.observe.page.novelty_chart import novelty_history
 from streamclust.observe.page.scales import range_of
@@ -72,6 +73,7 @@ def _environment() -> jinja2.Environment:
         "style_sheet": Markup(policy.style_sheet()),
         "policy": policy.content_security_policy(),
         "WIDTHS": WIDTHS,
+        "ENDINGS": ENDINGS,
         "glance": glance,
         "maps": maps,
         "share_history": share_history,

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamclust.observe.page.facts import Incident, Stranger, Training
 from streamclust.observe.page.legend import PALETTE, Legend
+from streamclust.observe.page.strangers import leading_field
 from streamclust.observe.page.time_axis import TimeAxis
 
 LISTED_STRANGERS = 10
@@ -19,7 +20,7 @@ def strangest(strangers: list[Stranger]) -> list[Stranger]:
     seen = Counter[object]()
     ranked: list[tuple[int, int, Stranger]] = []
     for stranger in sorted(strangers, key=lambda stranger: -stranger.novelty):
-        kind = stranger.key, stranger.why[0][0] if stranger.why else None
+        kind = stranger.key, leading_field(stranger)
         ranked.append((seen[kind], len(ranked), stranger))
         seen[kind] += 1
     chosen = [stranger for *_, stranger in sorted(ranked)[:LISTED_STRANGERS]]

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,7 +11,8 @@ from numpy.typing import NDArray
 
 from streamclust.arrays import Floats, Indices
 from streamclust.observe.page.facts import Point, Slice, Stranger
-from streamclust.observe.page.places import time_text
+from streamclust.observe.page.places import FileNames, time_text
+from streamclust.observe.page.strangers import challengers, describe, strangest
 from streamclust.pipeline import Results
 
 MAX_BINS = 180
@@ -39,7 +39,7 @@ class Passing(NamedTuple):
 
     results: Results
     at: Floats  # of each record, ascending
-    describe: Callable[[int], Stranger]
+    file_names: FileNames
 
 
 @dataclass(frozen=True)
@@ -175,15 +175,8 @@ class Timeline:
         sample = dict(zip(rows[lowest].tolist(), ranks[lowest].tolist(), strict=True))
 
         novel = rows[results.novel[rows]]
-        to_beat = {_lead(s): s.novelty for s, _ in held.strangers} if held else {}
-        floor = min(to_beat.values()) if len(to_beat) == STRANGERS_PER_BIN else 0.0
-        best: dict[str | None, int] = {}
-        for row in novel[np.argsort(-results.novelty[novel], kind="stable")].tolist():
-            if len(best) == STRANGERS_PER_BIN or results.novelty[row] <= floor:
-                break
-            why = results.why.get(row)
-            best.setdefault(str(why[0]["field"]) if why else None, row)
-        strangers = [r for lead, r in best.items() if results.novelty[r] > to_beat.get(lead, 0.0)]
+        kept = (stranger for stranger, _ in held.strangers) if held else ()
+        strangers = challengers(results, novel, kept, STRANGERS_PER_BIN)
         return _Wanted(number, rows, len(novel), sample, strangers)
 
     def _bin_of(
@@ -208,7 +201,10 @@ class Timeline:
         return replace(
             counted,
             sample=sorted((sampled(*kept) for kept in part.sample.items()), key=lambda s: s.rank),
-            strangers=[(passing.describe(row), sampled(row, 0.0)) for row in part.strangers],
+            strangers=[
+                (describe(results, row, passing.at.item(row), passing.file_names), sampled(row, 0))
+                for row in part.strangers
+            ],
         )
 
 
@@ -220,16 +216,9 @@ class _Wanted(NamedTuple):
     strangers: list[int]
 
 
-def _lead(stranger: Stranger) -> str | None:
-    return stranger.why[0][0] if stranger.why else None
-
-
 def _strangest(found: list[tuple[Stranger, Sampled]]) -> list[tuple[Stranger, Sampled]]:
-    """One for each field that sets a record apart most, so that one fault cannot hide the rest."""
-    best: dict[str | None, tuple[Stranger, Sampled]] = {}
-    for pair in sorted(found, key=lambda pair: -pair[0].novelty):
-        best.setdefault(_lead(pair[0]), pair)
-    return list(best.values())[:STRANGERS_PER_BIN]
+    pair_of = {id(pair[0]): pair for pair in found}
+    return [pair_of[id(each)] for each in strangest((s for s, _ in found), STRANGERS_PER_BIN)]
 
 
 def _numbers(results: Results, rows: NDArray[np.int_]) -> dict[int, tuple[list[str], Floats]]:

@@ -102,7 +102,7 @@ def test_a_key_that_goes_wrong_late_takes_a_place_among_the_followed():
 
 
 def test_a_flood_of_small_incidents_does_not_push_out_a_large_one():
-    log, event = IncidentLog(name_files=True), {"novelty": 9.0, "cluster": 0, "why": []}
+    log, event = IncidentLog({"logs/a.csv": "a.csv"}), {"novelty": 9.0, "cluster": 0, "why": []}
     for line in range(3 * incidents.KEPT_CLOSED):
         event |= {"incident": str(line), "first": {"file": "logs/a.csv", "line": line}}
         log.note(event | {"kind": "incident_closed", "novel": 500 if line == 3 else 5}, line)
