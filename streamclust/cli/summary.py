@@ -172,6 +172,11 @@ class Summary:
                     f"read as a category; the first is '{phrases.text(text)}' "
                     f"on line {self._place(place)}.",
                 )
+        for name in self._pipeline.roles.counters():
+            yield from self._wrapped(
+                "Note: ",
+                f"{name} only counts up or down, so it was ignored. --feature keeps such a field.",
+            )
         if guess := tally.possible_label(self._pipeline.roles):
             yield from self._wrapped(
                 "Note: ",

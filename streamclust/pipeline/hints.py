@@ -35,6 +35,7 @@ _ROW_ID = re.compile(
     r"(.*_)?(event|flow|message|msg|record|request|sample|trace|transaction)_(id|uid|uuid|guid)"
     r"|id|uid|uuid|guid|idx|index|(row|seq|sequence)(_?(id|no|num|number))?|unnamed_\d+|"
 )
+_PARTS_OF_A_DATE = ("year", "month", "day", "hour", "minute", "second")
 _CALLER = r"(src|source|orig|client)"
 _CALLED = r"(dst|dest|destination|resp|server|local|remote|peer|host|listen|net|tcp|udp)"
 CALLERS_PORT = re.compile(
@@ -70,17 +71,24 @@ _DATE_OR_CLOCK = re.compile(
 )
 
 
-def suggested_role(name: str, first_value: float | str | None) -> Role:
+def suggested_role(
+    name: str, first_value: float | str | None, companions: Collection[str] = ()
+) -> Role:
+    """`companions` are the other fields of its first record."""
     words, last_part = snake_case(name), snake_case(name.rpartition(".")[2])
     if _LABEL.fullmatch(words) or _LABEL.fullmatch(last_part):
         return Role.LABEL
-    if _BESIDE_LABEL.fullmatch(words) or _ROW_ID.fullmatch(words):
+    if _BESIDE_LABEL.fullmatch(words):
+        return Role.IGNORE
+    if _ROW_ID.fullmatch(words) and not has_fraction(first_value):
+        return Role.IGNORE
+    if words in _PARTS_OF_A_DATE and {"year", "month"} <= set(map(snake_case, companions)):
         return Role.IGNORE
     is_date = isinstance(first_value, str) and _DATE_OR_CLOCK.match(first_value.strip())
     if is_date or _TIME.fullmatch(words):
         return Role.TIME
     is_code = any(p.fullmatch(words) for p in (PORT, _ADDRESS, _CODE)) or last_part == "port"
-    return Role.CATEGORY if is_code and not _has_fraction(first_value) else Role.FEATURE
+    return Role.CATEGORY if is_code and not has_fraction(first_value) else Role.FEATURE
 
 
 def could_be_key(name: str) -> bool:
@@ -89,7 +97,7 @@ def could_be_key(name: str) -> bool:
 
 def could_be_class(values: Collection[float | str]) -> bool:
     """Whether these, a field's distinct values, are a few names or whole numbers."""
-    return 1 < len(values) <= MAX_CLASSES and not any(map(_has_fraction, values))
+    return 1 < len(values) <= MAX_CLASSES and not any(map(has_fraction, values))
 
 
 @lru_cache(maxsize=4096)
@@ -98,7 +106,7 @@ def snake_case(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced)).casefold()
 
 
-def _has_fraction(value: float | str | None) -> bool:
+def has_fraction(value: float | str | None) -> bool:
     try:
         return not float(value or 0).is_integer()
     except ValueError:

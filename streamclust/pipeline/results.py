@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import repeat
@@ -92,6 +93,8 @@ class Results:
         """A record's place, and its time as the record gives it."""
         place = self.place(row)
         time = self.time_field and value_at(self.batch.frames, row, self.time_field)
+        with suppress(ValueError):  # a number is text if another in its batch is
+            time = float(time) if time else time
         if isinstance(time, str):
             place["time"] = time[:_MOST_TIME_CHARS]
         elif time is not None and math.isfinite(time):

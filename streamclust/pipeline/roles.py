@@ -4,12 +4,20 @@ A role follows from the settings, what a file declares, the field's name and its
 that order. None of these depends on where batches begin, so `run` and `replay` agree.
 """
 
+from collections import defaultdict
+
 import numpy as np
 import polars as pl
 
 from streamclust.arrays import Floats
-from streamclust.pipeline.hints import Role, suggested_role
-from streamclust.pipeline.screening import MAX_SCREENED_FIELDS, Sample, screen
+from streamclust.pipeline.hints import Role, has_fraction, suggested_role
+from streamclust.pipeline.screening import (
+    MAX_SCREENED_FIELDS,
+    SCREENED_VALUES,
+    Sample,
+    end_of_counting,
+    screen,
+)
 from streamclust.pipeline.settings import SettingsError, StreamSettings, flag
 from streamclust.pipeline.times import possible_orders, to_seconds
 from streamclust.pipeline.values import as_category, has_value
@@ -73,10 +81,13 @@ class Roles:
                 arrivals.append((int(filled.argmax()), name))
         if len(self.known) + len(arrivals) > MAX_REMEMBERED:
             arrivals.sort()
+        together = defaultdict[int, list[str]](list)
+        for row, name in arrivals:
+            together[row].append(name)
         passing, screened = {}, sorted(arrivals)[: max(MAX_SCREENED_FIELDS - len(self.known), 0)]
         for row, name in arrivals:
             if len(self.known) < MAX_REMEMBERED:
-                self.known[name] = self._stated(name) or suggested_role(name, frame[name][row])
+                self._admit(name, frame[name][row:], together[row])
             else:
                 passing[name] = self._stated(name) or suggested_role(name, None)
         for _, name in screened:
@@ -89,17 +100,16 @@ class Roles:
         """What the clusterer is given. Call it once for each frame, in the stream's order."""
         roles = self.assign(frame)
         columns = {name: frame[name] for name, role in roles.items() if role.is_learnt}
-        for row, name, role in screen(self.samples, columns, self._is_table):
-            # A stream of nothing but counters is still better clustered than rejected.
-            if any(has_value(c.slice(row, 1))[0] for other, c in columns.items() if other != name):
-                self.known[name] = role
-                columns[name] = columns[name].head(row).extend_constant(None, frame.height - row)
-                if not row:
-                    del columns[name]
+        if self.samples:
+            self._screen(frame, columns)
         for name, column in columns.items():
-            if roles[name] == Role.CATEGORY:
+            if Role.CATEGORY in (roles[name], self.known.get(name)):
                 columns[name] = as_category(column)
         return frame_of(columns, frame.height)
+
+    def counters(self) -> list[str]:
+        """The fields that are ignored for as long as their values go on counting."""
+        return [name for name in self.having(Role.IGNORE) if name in self.samples]
 
     def label(self) -> str | None:
         """The field that clusters are scored against, if there is one."""
@@ -154,6 +164,34 @@ class Roles:
                 columns[names[names[0] in columns]] = frame[field]
         return frame_of(columns, frame.height)
 
+    def _screen(self, frame: pl.DataFrame, columns: dict[str, pl.Series]) -> None:
+        """Blank in `columns` the stretches of fields that their values show to be no features."""
+        found_at = {}
+        for row, name, role, is_counter in screen(self.samples, columns, self._is_table):
+            # A stream of nothing but counters is still better clustered than rejected.
+            if any(has_value(c.slice(row, 1))[0] for other, c in columns.items() if other != name):
+                self.known[name], found_at[name] = role, row
+                columns[name] = _blanked(frame[name], row, frame.height)
+                if not row:
+                    del columns[name]
+                if is_counter:
+                    self.samples[name] = []
+        for name in filter(frame.__contains__, self.counters()):
+            start = found_at.get(name, 0)
+            if (end := end_of_counting(self.samples[name], frame[name][start:])) is not None:
+                del self.samples[name]
+                self.known[name] = suggested_role(name, frame[name][start + end])
+                was_read_ahead = self._is_table and found_at.get(name) == 0
+                columns[name] = _blanked(frame[name], start, start + (0 if was_read_ahead else end))
+
+    def _admit(self, name: str, values: pl.Series, companions: list[str]) -> None:
+        """`values` begin with the field's first. `companions` came first in the same record."""
+        telling = values[0]
+        if self._is_table and values.dtype == pl.Float64:
+            head = values.head(SCREENED_VALUES).drop_nulls().to_list()
+            telling = next(filter(has_fraction, head), telling)
+        self.known[name] = self._stated(name) or suggested_role(name, telling, companions)
+
     def _stated(self, name: str) -> Role | None:
         return self._named.get(plain_name(name)) or self._declared.get(name)
 
@@ -172,3 +210,7 @@ class Roles:
                     f"{flag(wanted)} {name}: the saved state uses that field as {role}; "
                     "keep its role, or start without the state"
                 )
+
+
+def _blanked(column: pl.Series, start: int, stop: int) -> pl.Series:
+    return column.head(start).extend_constant(None, stop - start).append(column[stop:])

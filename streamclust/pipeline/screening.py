@@ -32,6 +32,7 @@ class Finding(NamedTuple):
     row: int
     field: str
     role: Role
+    is_counter: bool
 
 
 def screen(
@@ -53,13 +54,34 @@ def screen(
         )
         is_whole = look_ahead and is_new and len(sample) >= _FEWEST_IN_A_SHORT_TABLE
         if (is_whole or len(sample) == SCREENED_VALUES) and (role := _judge(name, sample)):
-            findings.append(
-                Finding(0, name, role) if is_whole else Finding(int(rows[-1]), name, Role.IGNORE)
-            )
+            is_counter = role == Role.IGNORE and not isinstance(sample[0], str)
+            row, role = (0, role) if is_whole else (int(rows[-1]), Role.IGNORE)
+            findings.append(Finding(row, name, role, is_counter))
             del samples[name]
         elif len(sample) == SCREENED_VALUES:
             del samples[name]
     return sorted(findings)
+
+
+def end_of_counting(block: Sample, column: pl.Series) -> int | None:
+    """The row at which a supposed counter shows itself a reading, as a ramp does when it ends.
+
+    Its values are judged a hundred at a time, and `block` carries those that are left over.
+    A counter may start again, so a few steps may go the other way.
+    """
+    numbers = numbers_in(column).to_numpy()
+    rows, carried = np.flatnonzero(np.isfinite(numbers)), len(block)
+    values = np.concatenate([np.array(block, float), numbers[rows]])
+    blocks = values[: len(values) // SCREENED_VALUES * SCREENED_VALUES].reshape(-1, SCREENED_VALUES)
+    block[:] = values[blocks.size :].tolist()
+    later, earlier = blocks[:, 1:], blocks[:, :-1]
+    rises, falls = (later > earlier).sum(axis=1), (later < earlier).sum(axis=1)
+    counts = np.maximum(rises, falls) >= (_FEWEST_TICKS - 1) * np.maximum(
+        np.minimum(rises, falls), 1
+    )
+    if counts.all():
+        return None
+    return int(rows[max((counts.argmin() + 1) * SCREENED_VALUES - 1 - carried, 0)])
 
 
 def _judge(name: str, sample: Sample) -> Role | None:
@@ -67,6 +89,8 @@ def _judge(name: str, sample: Sample) -> Role | None:
     if texts:
         return Role.IGNORE if len(set(texts)) == len(sample) else None
     values = np.array(sample, float)
+    if values[-1] < values[0]:  # exports often have the newest first
+        values = values[::-1]
     with np.errstate(all="ignore"):
         if _is_clock(values) and not _AMOUNT.search(snake_case(name)):
             return Role.TIME
@@ -89,9 +113,9 @@ def _counts_up(values: Floats) -> bool:
 
 
 def _ticks(values: Floats) -> bool:
-    """Even steps, with the same number of records at each but the first and last."""
+    """Mostly even steps, with the same number of records at each but the first and last."""
     ticks, records = np.unique(values, return_counts=True)
     if len(ticks) < _FEWEST_TICKS or (np.diff(values) < 0).any() or np.ptp(records[1:-1]):
         return False
     steps = np.diff(ticks)
-    return bool(np.ptp(steps) <= 1e-3 * steps.min())
+    return bool((abs(steps / np.median(steps) - 1) < 0.25).mean() > 0.9)

@@ -20,6 +20,9 @@ NOISE = [CHANCE.gauss(0, 1) for _ in ROWS]
 KEPT_OUT = {
     "a counter": [7000 + row for row in ROWS],
     "uneven milliseconds": np.cumsum([CHANCE.randint(8, 12) for _ in ROWS]).tolist(),
+    "newest first": [9000 - row for row in ROWS],
+    "a jittery stopwatch": [100 * row + 3 * NOISE[row] for row in ROWS],
+    "a counter that starts again": [row % 130 for row in ROWS],
     "elapsed seconds": [round(row * 0.01, 2) for row in ROWS],
     "a tick of three devices": [row // 3 for row in ROWS],
     "unique ids": [str(uuid.UUID(int=CHANCE.getrandbits(128))) for _ in ROWS],
@@ -87,6 +90,26 @@ def test_messages_have_them_out_from_the_hundredth_value_whatever_the_batches(ki
     assert outcomes[0] == outcomes[1] == outcomes[2]
 
 
+def test_a_ramp_is_a_feature_again_once_it_ends():
+    ramp = [min(row, 150) for row in range(500)]
+    assert as_table({"v": ramp, "x": (NOISE * 2)[:500]})[1]["v"].to_list() == ramp
+    records = [{"v": v, "x": NOISE[v]} for v in ramp]
+    for size in (500, 33, 99):
+        pipeline, given = Pipeline(StreamSettings()), []
+        for start in range(0, 500, size):
+            results = pipeline.process(decoded(records[start : start + size]))
+            given += (row.get("v") for f in results.features for row in f.to_dicts())
+            pipeline = Pipeline.restore(unpack(pack(pipeline.snapshot())), pipeline.settings)
+        assert given == [*ramp[:99], *[None] * 199, *ramp[298:]]
+        assert pipeline.roles.learnt() == ["v", "x"]
+
+
+def test_a_date_in_parts_is_ignored_but_an_hour_alone_is_not():
+    parts = {"Year": [2031], "Month": [3], "hour": [8], "x": [1]}
+    assert as_table(parts)[1].columns == ["x"]
+    assert as_table({"hour": [8], "x": [1]})[1].columns == ["hour", "x"]
+
+
 def test_an_ignored_field_can_be_brought_back():
     assert Roles(StreamSettings(feature=["n"]), {"n": Role.IGNORE}).learnt() == ["n"]
 
@@ -100,6 +123,8 @@ def test_an_ignored_field_can_be_brought_back():
         ("Source IP", [845, 3232235777], ["#845", "#3232235777"]),
         ("deviceID", [1, 2], ["#1", "#2"]),
         ("exhaust_port", [451, 452], [451, 452]),
+        ("Id", [0.0, 20.13], [0, 20.13]),
+        ("port", [0.0, 1.5], [0, 1.5]),
         ("pressure_ip", [1.5, 2], [1.5, 2]),
         ("orig_ip_bytes", [40, 48], [40, 48]),
     ],

@@ -1,7 +1,8 @@
 """The text of a table's cells as numbers, however a spreadsheet spelt them."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -29,6 +30,9 @@ def _spelling(decimal: str, thousands: str) -> str:
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 _WITH_POINT, _WITH_COMMA = map(re.compile, _SPELLINGS.values())
+_WITH_UNIT = re.compile(r"(.{0,40}?[0-9])(\s?[^\s0-9.,:+-][^\s0-9]{0,11})")
+_ONE_THOUSANDS_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_FEWEST_MEASURES = 10
 
 
 class AmbiguousNumber(ValueError):
@@ -56,6 +60,23 @@ def find_decimal_mark(cells: Iterable[str]) -> str | None:
     if points == commas:
         return None
     return "." if points > commas else ","
+
+
+def find_unit(cells: Sequence[str]) -> str | None:
+    """What follows the number in nearly every cell, as in 20.1 °C. But 4G and 5G are names."""
+    parts = [match for match in map(_WITH_UNIT.fullmatch, cells) if match and is_number(match[1])]
+    for unit, count in Counter(part[2] for part in parts).most_common(1):
+        is_measure = unit[0].isspace() or len(set(cells)) >= _FEWEST_MEASURES
+        if is_measure and count >= 0.9 * len(cells) and not is_number(parts[0][0]):
+            return unit
+    return None
+
+
+def could_have_thousands_points(cells: Sequence[str]) -> str | None:
+    """A cell like 2.304 among whole numbers, in a column that has nothing else."""
+    dotted = [cell for cell in cells if _ONE_THOUSANDS_POINT.fullmatch(cell)]
+    whole = sum(cell.lstrip("-").isdigit() and len(cell.lstrip("-")) < 4 for cell in cells)
+    return dotted[0] if dotted and whole and len(dotted) + whole == len(cells) else None
 
 
 def as_numbers(cells: pl.Series) -> pl.Series:

@@ -1,14 +1,20 @@
 """Works out a delimited table's separator, header and column names from its first lines."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, pairwise
 
 from streamclust_connectors.batch import BadRecord, Source, check_names, plain_name
 from streamclust_connectors.errors import InputError
-from streamclust_connectors.files.cells import MISSING, find_decimal_mark, is_number
+from streamclust_connectors.files.cells import (
+    MISSING,
+    could_have_thousands_points,
+    find_decimal_mark,
+    find_unit,
+    is_number,
+)
 from streamclust_connectors.files.kdd import kdd_names
 from streamclust_connectors.files.options import TableOptions
 from streamclust_connectors.files.rows import Row, split_rows
@@ -19,6 +25,7 @@ SAMPLE_LINES = 120
 _SAMPLE_CHARS = 1 << 18
 _MAX_TITLE_ROWS = 40
 _MIN_COUNTER_ROWS = 20
+_INFLUX_ANNOTATIONS = ("#group", "#datatype", "#default")
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class Layout:
     numeric: Sequence[int] = ()  # the columns known to hold numbers
     is_declared: bool = False  # the file itself says which those are
     booleans: Sequence[str] = ()  # the columns that spell them T and F
+    units: Mapping[str, str] = field(default_factory=dict)  # what follows each number, by column
 
 
 def find_layout(name: str, head: Chunk, options: TableOptions) -> Layout:
@@ -60,14 +68,26 @@ def find_layout(name: str, head: Chunk, options: TableOptions) -> Layout:
         counters = [n for i, n in enumerate(names) if width > 1 and _counts(_column(body, i))]
         first_line = 1
     check_columns(name, names)
+    columns = [_column(body, place) for place in range(len(names))]
+    units = {n: unit for n, cells in zip(names, columns, strict=True) if (unit := find_unit(cells))}
+    if units:
+        notes.append("units taken off the numbers")
+    decimal = options.decimal or find_decimal_mark(chain.from_iterable(body))
+    if not decimal and separator == ";":
+        for cell in filter(None, map(could_have_thousands_points, columns)):
+            raise InputError(
+                f"{name}: {cell!r} may have a decimal point or a thousands point: "
+                "pass --decimal . or --decimal ,"
+            )
     source = Source(name, ", ".join(notes), names, has_header=bool(header), counters=counters)
     return Layout(
         source,
         separator,
         first_line,
         partial(split_rows, separator=separator, width=len(names)),
-        options.decimal or find_decimal_mark(chain.from_iterable(body)),
-        numeric=[i for i in range(len(names)) if _mostly(is_number, _column(body, i))],
+        decimal,
+        numeric=[place for place, cells in enumerate(columns) if _mostly(is_number, cells)],
+        units=units,
     )
 
 
@@ -83,7 +103,7 @@ def check_columns(file: str, names: Sequence[str]) -> None:
 
 def _sample_rows(sample: Chunk, separator: str) -> list[Row]:
     rows = (Row(r.line, [cell.strip() for cell in r.cells]) for r in split_rows(sample, separator))
-    return [row for row in rows if any(row.cells)]
+    return [row for row in rows if any(row.cells) and row.cells[0] not in _INFLUX_ANNOTATIONS]
 
 
 def _find_separator(sample: Chunk) -> str:
@@ -197,6 +217,9 @@ def _named_columns(file: str, header: Row, body: list[list[str]]) -> tuple[list[
     """Each column's name, and the names given to nameless columns of row numbers."""
     cells = list(header.cells)
     width = _usual_width(body) if body else 0
+    if cells[0] == "#" and len(cells) == width + 1:  # NumPy writes its header as a comment
+        del cells[0]
+    cells[0] = cells[0].removeprefix("# ")
     first_column = _column(body, 0)
     one_longer = sum(len(row) == len(cells) + 1 for row in body) > len(body) / 2
     named = max(place for place, cell in enumerate(cells, start=1) if cell)

@@ -19,7 +19,12 @@ from streamclust_connectors.files.layout import Layout
 from streamclust_connectors.files.rows import UNFINISHED, Row
 from streamclust_connectors.files.text import UNDECODED, Chunk
 
-_TOTALS = re.compile(r"\W*((grand )?totals?|sum)\W*(?![\w -])", re.IGNORECASE)
+_TOTALS = re.compile(
+    r"\W*((grand |sub)?totals?|sum|average|avg|mean|median|(min|max)(imum)?|count|std(ev)?)"
+    r"\W*(?![\w -])",
+    re.IGNORECASE,
+)
+_MAX_ROWS_OF_TOTALS = 10
 _DECIMAL_SAMPLE_ROWS = 1_000
 _MAX_QUOTED_ROW_CHARS = 1 << 20
 
@@ -54,15 +59,16 @@ class TableReader:
             yield batch.reject_long_text()
 
     def _without_totals(self, chunk: Chunk) -> tuple[Chunk, list[Reject]]:
-        if chunk.is_last and not self._layout.is_declared:
-            above, newline, last = chunk.text.rstrip(f"\n {self._layout.separator}").rpartition(
-                "\n"
-            )
-            if (word := _TOTALS.match(last)) and word[1] not in above and newline:
-                line = chunk.first_line + above.count("\n") + 1
-                totals = _bad_row("it is a row of totals").at(line)
-                return chunk._replace(text=above + newline), [totals]
-        return chunk, []
+        totals: list[Reject] = []
+        while chunk.is_last and not self._layout.is_declared and len(totals) < _MAX_ROWS_OF_TOTALS:
+            rows = chunk.text.rstrip(f"\n {self._layout.separator}")
+            above, newline, last = rows.rpartition("\n")
+            if not (word := _TOTALS.match(last)) or word[1] in above or not newline:
+                break
+            line = chunk.first_line + above.count("\n") + 1
+            totals.insert(0, _bad_row("it is a row of totals or averages").at(line))
+            chunk = chunk._replace(text=above + newline)
+        return chunk, totals
 
     def _read_regular(self, chunk: Chunk) -> Batch | None:
         """None unless each line is one row of the full width, with no cell that needs quotes."""
@@ -145,6 +151,8 @@ class TableReader:
             for name, column in columns.items()
             if column.dtype == pl.String and name not in self._as_text
         }
+        for name in self._layout.units.keys() & cells.keys():
+            cells[name] = cells[name].str.strip_suffix(self._layout.units[name])
         for name in set(self._layout.booleans).intersection(cells):
             cells[name] = cells[name].replace({"T": "1", "F": "0"})
         if self._decimal is None:

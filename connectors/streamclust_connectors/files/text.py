@@ -88,5 +88,7 @@ def _refuse_if_not_text(name: str, head: bytes) -> None:
     for signatures, kind in _NOT_TEXT.items():
         if head.startswith(signatures):
             raise InputError(f"{name} is {kind}")
+    if head.startswith(b"ustar", 257):
+        raise InputError(f"{name} is a tar archive: unpack it")
     if b"\0" in head:
         raise InputError(f"{name} is not UTF-8 text, as it holds zero bytes: see --encoding")

@@ -143,3 +143,23 @@ def test_a_zip_whose_directory_points_before_its_start_is_damaged(read):
     packed[-4] += 1  # the directory's own offset
     with pytest.raises(InputError, match="damaged"):
         read(bytes(packed))
+
+
+@pytest.mark.parametrize(
+    ("saved", "skipped"),
+    [
+        ("x,y\n1 °C,2.0 m/s\n3 °C,4.0 m/s\n", []),
+        ("x;y\n1,0 °C;2\n3,0 °C;4\n", []),
+        ("# x y\n1 2\n3 4\n", []),
+        ("# x,y\n1,2\n3,4\n", []),
+        ("#group,false\n#datatype,long\n#default,\nx,y\n1,2\n3,4\n", []),
+        ("x,y\n1,2\n3,4\n,\nTotal,6\nAverage:,3\n", [(5, "bad_row"), (6, "bad_row")]),
+    ],
+)
+def test_units_comments_and_totals_are_no_part_of_the_records(read, saved, skipped):
+    table = read(saved)
+    assert (table.records, table.skipped) == (RECORDS, skipped)
+
+
+def test_a_few_names_that_begin_with_a_digit_have_no_unit(read):
+    assert [record["net"] for record in read("net,x\n4G,1\n5G,2\n").records] == ["4G", "5G"]
