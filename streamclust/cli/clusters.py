@@ -109,9 +109,9 @@ def _open_topic(given: Mapping[str, Any], only: Collection[str] | None) -> Itera
     try:
         settings = ServiceSettings.from_options(given)
     except SettingsError as error:
-        if given["topic"] or "topic" not in str(error):
+        if given["topic"] or "STREAMCLUST_TOPIC) is required" not in str(error):
             raise
-        raise typer.BadParameter(f"give either --topic or --model ({error})") from None
+        raise typer.BadParameter("give either --topic or --model") from None
     with open_store(settings, existing=True) as store:
         saved, controls = read_state(store, only), ControlLog(store).controls
         with store.naming_damage(0):

@@ -22,7 +22,7 @@ Examples:
 
 clusters = typer.Typer(help=_ABOUT, no_args_is_help=True, rich_markup_mode=None)
 
-Name = Annotated[str | None, Argument(metavar="[NAME]", show_default=False)]
+Name = Annotated[str | None, Argument(metavar="NAME", show_default=False)]
 Remove = Annotated[bool, Option("--remove", help="Take back what was said, in place of a NAME.")]
 Id = Annotated[int, Argument(metavar="ID", min=0, max=2**53, show_default=False)]
 Of = Annotated[str | None, Option(metavar="KEY", help="With a model for each key: whose model.")]
@@ -59,7 +59,7 @@ def label(
     from streamclust.service.link import open_link
     from streamclust.service.settings import ServiceSettings
 
-    _check_name(name, remove)
+    name = _checked(name, remove)
     message = json.dumps({"key": of, "start": start, "end": end, "label": name}).encode()
     try:
         LabelRange.decode(message)
@@ -122,8 +122,7 @@ def name_(
     given = dict(locals())
     from streamclust.cli.clusters import give_order
 
-    _check_name(name, remove)
-    give_order(given, "name", cluster, name)
+    give_order(given, "name", cluster, _checked(name, remove))
 
 
 @clusters.command()
@@ -224,7 +223,8 @@ def resume(
     give_order(given, "freeze", None, False)
 
 
-def _check_name(name: str | None, remove: bool) -> None:
+def _checked(name: str | None, remove: bool) -> str | None:
+    """Without padding, which would make two names that look like one."""
     from streamclust.online.clusterer import check_name
 
     if remove == (name is not None):
@@ -234,3 +234,4 @@ def _check_name(name: str | None, remove: bool) -> None:
             check_name(name)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
+    return name and name.strip()

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any
 
 from prometheus_client import CollectorRegistry
@@ -36,8 +37,14 @@ class Page:
     port: int | None = None
 
 
-class StatusServer(ThreadingHTTPServer):
-    """Listens once made. Raises OSError if the address cannot be had."""
+class StatusServer(ThreadingTCPServer):
+    """Listens once made. Raises OSError if the address cannot be had.
+
+    It is no `HTTPServer`, which looks up its own name as it starts, and so waits on a slow DNS.
+    """
+
+    allow_reuse_address = True
+    daemon_threads = True
 
     def __init__(
         self,
@@ -138,6 +145,8 @@ class _Handler(BaseHTTPRequestHandler):
             case _:
                 self._say(HTTPStatus.NOT_FOUND, "try /metrics, /healthz or /readyz")
 
+    do_HEAD = do_GET  # as `curl -I`, `wget --spider` and some load balancers probe
+
     def log_message(self, format: str, *args: Any) -> None:
         """Scrapes and probes would drown the log."""
 
@@ -189,4 +198,5 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.send_header("X-Content-Type-Options", "nosniff")
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)

@@ -1,11 +1,19 @@
 """Making metrics under the project's name."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 
 def process_registry() -> CollectorRegistry:
+    disable_created_metrics()  # Prometheus would store each as one more series
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     return registry

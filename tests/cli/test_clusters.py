@@ -8,6 +8,7 @@ import pytest
 
 import streamclust
 from streamclust import IBFsART
+from streamclust.cli import app
 from tests.cli.plant import plant
 
 
@@ -132,3 +133,10 @@ def test_a_replay_writes_events_and_an_open_incident_goes_on_after_a_save(comman
     assert opened["time"] == frame["when"][opened["line"] - 2]
     assert opened["why"][0]["field"] == "flow"
     assert "ends in .jsonl" in command("replay a.csv --events events.csv").err
+
+
+def test_padding_is_no_part_of_a_name(command):
+    command("replay plant.csv --key pump --save m")
+    busy = hottest(listed(command, "--model m"))["id"]
+    app(["clusters", "name", str(busy), " busy ", "--model", "m"], standalone_mode=False)
+    assert streamclust.load("m").names == {busy: "busy"}

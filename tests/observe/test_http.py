@@ -1,9 +1,11 @@
+import socket
+
 import pytest
 
 from benchmarks.rig.worker import Endpoint
 from streamclust.observe.health import HUNG_AFTER, SILENT_AFTER, Health
 from streamclust.observe.http import StatusServer
-from streamclust.observe.metrics import Metrics
+from streamclust.observe.metrics import MAX_NAMES, Metrics
 from streamclust_connectors.batch import RejectReason
 
 
@@ -57,3 +59,27 @@ def test_the_novel_ratio_follows_recent_records(served):
     assert served.metric("streamclust_novel_ratio") == 0.5
     served.metrics.count_commit(100_000, 100, [])
     assert served.metric("streamclust_novel_ratio") == pytest.approx(0.001, rel=0.01)
+
+
+def test_a_probe_may_ask_for_the_head_alone(served):
+    host, port = served.http.split(":")
+    with socket.create_connection((host, int(port))) as connection:
+        connection.sendall(b"HEAD /readyz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        reply = connection.makefile("rb").read()
+    assert b" 503 " in reply
+    assert reply.endswith(b"\r\n\r\n")
+
+
+def test_starting_looks_up_no_name(monkeypatch):
+    monkeypatch.setattr(socket, "getfqdn", lambda name: pytest.fail("it asked the DNS"))
+    with StatusServer("127.0.0.1", 0, Metrics().registry, Health()) as server:
+        server.shutdown()
+
+
+def test_named_records_are_counted_in_few_series(served):
+    served.metrics.count_names(['a "b"\n', None, 'a "b"\n', *map(str, range(MAX_NAMES + 4))])
+    text = served.get("/metrics")[1]
+
+    assert 'streamclust_named_records_total{name="a \\"b\\"\\n"} 2.0' in text
+    assert 'streamclust_named_records_total{name=""} 5.0' in text
+    assert "_created" not in text

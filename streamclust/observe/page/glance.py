@@ -1,10 +1,11 @@
 """The top of the page: what needs attention, and the main figures."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from streamclust.observe import phrases
-from streamclust.observe.page.facts import Facts, Why, Worker
+from streamclust.observe.page.facts import Facts, Slice, Why, Worker
 
 if TYPE_CHECKING:
     from streamclust.online.reports import Reason
@@ -14,6 +15,9 @@ _RECENT_RECORDS, _RECENT_SECONDS = 2000, 300
 _SURGE = 10  # times the expected share of novel records
 _FEWEST_IN_SURGE = 20
 _MANY_SKIPPED = 0.01
+# A cluster has taken over if it has this share of the recent records, and had that of the rest.
+_TAKEOVER_NOW, _TAKEOVER_BEFORE = 0.8, 0.2
+_FEWEST_IN_TAKEOVER = 1000
 
 
 class Tile(NamedTuple):
@@ -98,14 +102,44 @@ def _of_worker(facts: Facts, worker: Worker) -> Iterator[Concern]:
     silence = facts.made - (worker.last_record or worker.started)
     if worker.held and silence > SILENT_SECONDS:
         yield Concern(f"No record has been answered for {duration(silence)}.")
-    records = novel = 0
-    for part in reversed(facts.slices):
-        if records >= _RECENT_RECORDS or part.end < facts.made - _RECENT_SECONDS:
-            break
-        records, novel = records + part.records, novel + part.novel
+    recent = _recent(facts)
+    records, novel = sum(part.records for part in recent), sum(part.novel for part in recent)
     if novel >= max(_FEWEST_IN_SURGE, _SURGE * facts.novel_rate * records):
         surge = f"{percent(novel / records)} of the last {records:,} records were novel."
         yield Concern(surge, "novelty")
+    if facts.n_keys is None:  # else one id stands for a cluster of each key
+        yield from _takeover(facts, recent)
+
+
+def _recent(facts: Facts) -> list[Slice]:
+    recent, records = [], 0
+    for part in reversed(facts.slices):
+        if records >= _RECENT_RECORDS or part.end < facts.made - _RECENT_SECONDS:
+            break
+        recent.append(part)
+        records += part.records
+    return recent
+
+
+def _takeover(facts: Facts, recent: list[Slice]) -> Iterator[Concern]:
+    """A flood of a pattern that is known already makes no record novel."""
+    now, before = _sizes(recent), _sizes(facts.slices[: len(facts.slices) - len(recent)])
+    if min(now.total(), before.total()) < _FEWEST_IN_TAKEOVER:
+        return
+    [(cluster, records)] = now.most_common(1)
+    share, usual = records / now.total(), before[cluster] / before.total()
+    if share >= _TAKEOVER_NOW and usual < _TAKEOVER_BEFORE:
+        names = [c.name for view in facts.views for c in view.clusters if c.id == cluster]
+        called = f" ({names[0]})" if any(names) else ""
+        yield Concern(
+            f"Cluster {cluster}{called} has {percent(share)} of the last {now.total():,} records, "
+            f"against {percent(usual)} before.",
+            "clusters",
+        )
+
+
+def _sizes(slices: list[Slice]) -> Counter[int]:
+    return sum((Counter(part.clusters) for part in slices), Counter[int]())
 
 
 def _about_clusters(facts: Facts) -> str:

@@ -89,7 +89,7 @@ def test_a_workers_history_goes_by_the_clock(starts, seconds, tick):
     facts.worker = Worker([0], 1, 1, lag=0, obstacle=None, started=0, last_record=facts.made)
 
     text = check_is_sound(render(facts)).text
-    assert "Nothing needs attention" in text
+    assert "The worker is ready, and no incident is open" in text
     assert "Records a second" in text
     assert not tick or tick in text
 
@@ -159,3 +159,23 @@ def test_a_workers_concerns():
     ]
     assert re.fullmatch(r"\S+% of the last \d+ records were novel.", told[2])
     assert told[3] == "20% of the input was skipped, mostly as empty."
+
+
+def test_a_known_cluster_that_takes_over_is_a_concern():
+    mixed = readings(12_000, patterns=10)
+    flood = [record for record in mixed if record["label"] == 0] * 2
+    stream = Stream().add(mixed).add(flood)
+    cluster = int(stream.process(flood[:1]).cluster[0])
+    stream.pipeline.model.name_cluster(cluster, "flood")
+    facts = stream.facts()
+    facts.made = facts.slices[-1].end
+    for part in facts.slices:
+        part.end = facts.made
+    facts.worker = Worker([0], 1, 1, lag=0, obstacle=None, started=0, last_record=facts.made)
+
+    [concern] = glance.concerns(facts)
+    assert re.match(
+        rf"Cluster {cluster} \(flood\) has \S+% of the last 2,\d+ records", concern.text
+    )
+    facts.slices = [part for part in facts.slices if part.start > 12_000]
+    assert not list(glance.concerns(facts))
