@@ -144,6 +144,17 @@ groups:
             give it a name with `streamclust label`. If it is the new normal, it is learnt and
             this ends by itself.
 
+      # One device among a hundred cannot raise the stream's share of novel records to a surge.
+      - alert: StreamclustIncident
+        expr: sum by (stream) (streamclust_open_incidents) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Open incidents: {{ $value }}."
+          action: >-
+            The status page and the .events topic say which keys and fields. An incident also
+            closes once its pattern is learnt, so read its reason before taking the fault for gone.
+
       - alert: StreamclustLearningFrozen
         expr: max by (stream) (streamclust_frozen) == 1
         for: 1d

@@ -422,3 +422,18 @@ tests:
       - expr: *firing
         eval_time: 31m
         exp_samples: [{ labels: '{alertname="StreamclustModelNotServed", stream="s"}', value: 1 }]
+
+  - name: a brief incident is quiet, and one that lasts fires
+    interval: 1m
+    input_series:
+      - series: up{job="streamclust-worker",stream="s",instance="a"}
+        values: 1x30
+      - series: streamclust_open_incidents{job="streamclust-worker",stream="s",instance="a"}
+        values: 1x3 0x5 1x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 16m
+        exp_samples: [{ labels: '{alertname="StreamclustIncident", stream="s"}', value: 1 }]

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from streamclust.cli import kafka_options, options
+from streamclust.observe.phrases import printable
 
 _ABOUT = """List, name and pin the clusters of a topic or a saved model, or freeze its learning.
 
@@ -47,7 +48,8 @@ def label(
 ) -> None:
     """Say what happened to a key over a range of time, for the trainer to learn.
 
-    A TIME is a number or a date, as in the records' time field. Without a zone it is in UTC.
+    A TIME is a number or a date, as in the records' time field. Without a zone it is in UTC, and
+    the reply gives it in UTC.
 
     \b
     Example:
@@ -55,6 +57,7 @@ def label(
         --from 2031-05-17T08:30:00Z --to 2031-05-17T08:42:00Z
     """
     given = dict(locals())
+    from streamclust.observe.page.places import time_text
     from streamclust.retrain.ranges import LabelRange
     from streamclust.service.link import open_link
     from streamclust.service.settings import ServiceSettings
@@ -62,12 +65,18 @@ def label(
     name = _checked(name, remove)
     message = json.dumps({"key": of, "start": start, "end": end, "label": name}).encode()
     try:
-        LabelRange.decode(message)
+        said = LabelRange.decode(message)
     except ValueError as error:
         raise typer.BadParameter(f"this is no label: {error}") from None
     with open_link(ServiceSettings.from_options(given)) as link:
         link.send(link.topics.labels, [json.dumps([of, start, end]).encode()], [message])
-        print(f"sent to {link.topics.labels.name}")
+        # A date with no hour, or a time with no zone, may not cover what was meant.
+        first, last = (time_text({"time": moment}) for moment in (said.start, said.end))
+        what = f"is {name}" if name else "has no label"
+        whose = "every key" if of is None else of
+        print(
+            printable(f"sent to {link.topics.labels.name}: {whose} {what} from {first} to {last}")
+        )
 
 
 @clusters.command("list")

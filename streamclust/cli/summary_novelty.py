@@ -11,6 +11,7 @@ from streamclust.pipeline.events import Event
 from streamclust.replay.highlights import Highlights
 
 _REASONS = 2
+_KEY_CHARS = 48  # room for an IPv6 address
 
 
 def sections(
@@ -37,7 +38,12 @@ def _listing(
         return
     yield title
     rows = [
-        [each.place, phrases.text(each.time or ""), phrases.text(each.key or ""), measure]
+        [
+            each.place,
+            phrases.text(each.time or ""),
+            phrases.text(each.key or "", _KEY_CHARS),
+            measure,
+        ]
         for each, measure in zip(found, measures, strict=True)
     ]
     columns = [column for column in zip(*rows, strict=True) if any(column)]

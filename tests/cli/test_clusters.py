@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import polars as pl
 import pytest
@@ -140,3 +141,11 @@ def test_padding_is_no_part_of_a_name(command):
     busy = hottest(listed(command, "--model m"))["id"]
     app(["clusters", "name", str(busy), " busy ", "--model", "m"], standalone_mode=False)
     assert streamclust.load("m").names == {busy: "busy"}
+
+
+def test_a_label_is_read_back_in_utc(command, monkeypatch):
+    link = MagicMock()
+    link.__enter__().topics.labels.name = "t.labels"
+    monkeypatch.setattr("streamclust.service.link.open_link", lambda settings: link)
+    said = command("label dip --topic t --of p --from 2031-05-17T10:00:00+02:00 --to 2031-05-18")
+    assert "p is dip from 2031-05-17 08:00:00 to 2031-05-18 00:00:00" in said.out

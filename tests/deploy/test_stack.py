@@ -73,7 +73,8 @@ def check_alerts(prometheus):
     for rule in rules:
         failing = prometheus.values(rule["query"])
         # The plant's first fault is new, and is meant to be.
-        assert not failing or rule["name"] == "StreamclustNoveltySurge", rule["name"]
+        expected = "StreamclustNoveltySurge", "StreamclustIncident"
+        assert not failing or rule["name"] in expected, rule["name"]
     return [rule["query"] for rule in rules]
 
 

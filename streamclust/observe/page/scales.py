@@ -18,6 +18,7 @@ _LONG_TAIL = 60
 # Differences below this share of a field's values are what is left of rounding.
 _ROUNDING = 1e-9
 _NEGLIGIBLE = 1e-4
+_FAR = 1e6  # off any chart, and still finite
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Scale:
 
     def place(self, values: ArrayLike) -> Floats:
         low, high = self._bend([self.low, self.high])
-        return np.asarray((self._bend(values) - low) / (high - low))
+        with np.errstate(over="ignore"):
+            return np.asarray(np.clip((self._bend(values) - low) / (high - low), -_FAR, _FAR))
 
     def tidy(self, low: float, high: float) -> list[float]:
         """A range, as one value if it is next to nothing beside both that value and the field."""

@@ -179,3 +179,8 @@ def test_a_known_cluster_that_takes_over_is_a_concern():
     )
     facts.slices = [part for part in facts.slices if part.start > 12_000]
     assert not list(glance.concerns(facts))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_value_far_off_a_tiny_scale_has_a_finite_place():
+    assert Scale(0, 1e-320).place([1.0, -1.0]).tolist() == [1e6, -1e6]
