@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from streamclust.cli import summary_windows
+from streamclust.cli import summary_novelty, summary_windows
 from streamclust.cli.tables import aligned
 from streamclust.observe import phrases
 from streamclust.observe.phrases import count as counted
@@ -19,8 +19,6 @@ from streamclust.replay.tally import Place
 
 _LISTED_FILES = 5
 _LISTED_FIELDS = 60
-_LISTED_STRANGERS = 5
-_REASONS = 2
 _MAX_WIDTH = 120
 
 
@@ -33,8 +31,6 @@ class Summary:
         self._retraining = job.retraining
         self._seconds = job.seconds
         self._width = min(max(shutil.get_terminal_size().columns, 60), _MAX_WIDTH)
-        names = [Path(name).name for name in job.tally.sources]
-        self._short_names = len(set(names)) == len(names)
 
     def totals(self) -> dict[str, Any]:
         tally = self._tally
@@ -57,7 +53,9 @@ class Summary:
     def print_all(self, file: TextIO, top: int) -> None:
         groups = self._keys(top) if self._pipeline.keyed else self._clusters(top)
         notes = self._skipped_rows(), self._warnings()
-        sections = [self._files_and_roles(), groups, self._strangest(), *notes, self._outcome()]
+        still_open = self._pipeline.incidents.open()
+        novel = summary_novelty.sections(self._tally.highlights, still_open, self._wrapped)
+        sections = [self._files_and_roles(), groups, *novel, *notes, self._outcome()]
         if self._retraining:
             sections += summary_windows.sections(self._retraining, self._wrapped)
         _print(file, sections)
@@ -128,24 +126,6 @@ class Summary:
             rows.append([phrases.text(key), f"{count:,}", str(keyed.read(key).n_clusters)])
         yield from aligned(rows, "<>>")
 
-    def _strangest(self) -> Iterator[str]:
-        if not (strangers := self._tally.strangest(_LISTED_STRANGERS)):
-            return
-        yield "The strangest records"
-        rows = [["line", "novelty"]]
-        for stranger in strangers:
-            key = f" ({phrases.text(stranger.key)})" if stranger.key else ""
-            rows.append(
-                [self._place(stranger.place) + key, phrases.number(stranger.novelty, digits=3)]
-            )
-        heading, *lines = aligned(rows, ">>")
-        yield f"{heading}  why"
-        for line, stranger in zip(lines, strangers, strict=True):
-            reasons = [phrases.reason(reason) for reason in stranger.why[:_REASONS]]
-            for reason in reasons or [phrases.NO_REASON]:
-                yield from self._wrapped(line + "  ", reason)
-                line = " " * len(line)
-
     def _skipped_rows(self) -> Iterator[str]:
         tally = self._tally
         if tally.passed_over:
@@ -212,7 +192,7 @@ class Summary:
                 yield "(NMI and the Rand index fall when clusters are much finer than the labels.)"
 
     def _file(self, name: str) -> str:
-        return Path(name).name if self._short_names else name
+        return self._tally.file_names.get(name) or Path(name).name
 
     def _place(self, place: Place) -> str:
         several = len(self._tally.sources) > 1

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from streamclust.observe.page.places import short_names
 from streamclust.pipeline import Pipeline, SettingsError, StreamSettings
 from streamclust.pipeline.saved import SavedPipeline
 from streamclust.pipeline.settings import flag
@@ -21,6 +22,7 @@ from streamclust.storage import Snapshot, StorageError, pack, unpack, write_atom
 from streamclust_connectors.batch import Batch, Source
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files import TableOptions, open_writer, read_files
+from streamclust_connectors.files.content import name_of
 
 if TYPE_CHECKING:
     from streamclust.replay.retraining import Retraining
@@ -63,7 +65,7 @@ class Replay:
     def __init__(self, files: ReplayFiles, settings: StreamSettings) -> None:
         files.check()
         self.files = files
-        self.tally = Tally()
+        self.tally = Tally(short_names(map(name_of, files.inputs)))
         self.seconds = 0.0
         self._store = TemporaryStore()
         try:
@@ -81,7 +83,7 @@ class Replay:
         files, pipeline, tally = self.files, self.pipeline, self.tally
         text_fields, known_fields = pipeline.settings.text_fields, list(pipeline.roles.known)
         batches = read_files(files.inputs, files.table, text_fields, known_fields, on_progress)
-        report = files.report and Report(pipeline, tally, self.retraining, len(files.inputs))
+        report = files.report and Report(pipeline, tally, self.retraining, tally.file_names)
         with ExitStack() as stack:
             write = files.output and stack.enter_context(open_writer(files.output, ["why"]))
             write_rejects = files.rejects and stack.enter_context(open_writer(files.rejects))

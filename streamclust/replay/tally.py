@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from streamclust.online.reports import FieldName, Reason
+from streamclust.observe.page.places import FileNames
 from streamclust.pipeline import Results, Role, Roles
 from streamclust.pipeline.hints import MAX_CLASSES, could_be_class
+from streamclust.replay.highlights import Highlights
 from streamclust.replay.scores import Agreement
 from streamclust_connectors.batch import RejectReason, Source
 
@@ -19,15 +20,6 @@ _LISTED_REJECTS = 10
 class Place(NamedTuple):
     file: str
     line: int
-
-
-class Stranger(NamedTuple):
-    """A novel record."""
-
-    novelty: float
-    place: Place
-    key: str | None
-    why: list[Reason]
 
 
 @dataclass
@@ -42,7 +34,9 @@ class FieldValues:
 class Tally:
     """Counts, scores, the first rejects and the strangest records."""
 
-    def __init__(self) -> None:
+    def __init__(self, file_names: FileNames) -> None:
+        self.file_names = file_names
+        self.highlights = Highlights(file_names)
         self.records = 0
         self.novel = 0
         self.passed_over = 0
@@ -52,7 +46,6 @@ class Tally:
         self.values: dict[str, FieldValues] = {}
         self.agreement = Agreement()
         self.records_by_key = Counter[str]()
-        self._strangest: dict[FieldName | None, Stranger] = {}
         self._last_column_values: set[float | str] = set()
 
     def add(self, results: Results, roles: Roles, source: Source) -> None:
@@ -64,7 +57,7 @@ class Tally:
         self.rejected.update(reject.reason for reject in batch.rejects)
         for reject in batch.rejects[: _LISTED_REJECTS - len(self.first_rejects)]:
             self.first_rejects.append((Place(source.name, reject.position), reject.detail))
-        self._add_strangers(results, source)
+        self.highlights.add(results)
         clusters = pl.Series(results.cluster)
         if results.key is not None:
             self.records_by_key.update(results.key.to_list())
@@ -77,10 +70,6 @@ class Tally:
                 elif roles.known.get(column.name) == Role.FEATURE:
                     self._add_values(column, source, batch.position[start:])
 
-    def strangest(self, count: int) -> list[Stranger]:
-        """The most novel records, but only one for each field that sets a record apart most."""
-        return sorted(self._strangest.values(), key=lambda stranger: -stranger.novelty)[:count]
-
     def possible_label(self, roles: Roles) -> tuple[str, int] | None:
         """With no label: a table's last column, and its number of values, if they are few."""
         fields = next(iter(self.sources.values())).fields
@@ -88,15 +77,6 @@ class Tally:
         if not roles.label() and len(fields) > 1 and could_be_class(classes):
             return fields[-1], len(classes)
         return None
-
-    def _add_strangers(self, results: Results, source: Source) -> None:
-        for row, why in results.why.items():
-            field = why[0]["field"] if why else None
-            novelty = float(results.novelty[row])
-            if field not in self._strangest or novelty > self._strangest[field].novelty:
-                place = Place(source.name, int(results.batch.position[row]))
-                key = None if results.key is None else results.key[row]
-                self._strangest[field] = Stranger(novelty, place, key, why)
 
     def _add_values(self, column: pl.Series, source: Source, lines: np.ndarray) -> None:
         values = self.values.setdefault(column.name, FieldValues())

@@ -26,7 +26,7 @@ def test_the_summary_shows_roles_clusters_strangers_and_scores(command):
         "key pump",
         "time when",
     ]
-    assert any(line.startswith("3992 ") and "temp is 5,000, usually" in line for line in lines)
+    assert re.search(r"line 3992 .*\n +temp is 5,000, usually", out)
     assert re.search(r"busy \((99|100)%\) .*temp 7[\d.]+ to 8", out)
     assert "4,000 records" in out
     assert "purity 0.99" in out or "purity 1.000" in out
