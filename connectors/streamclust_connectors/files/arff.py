@@ -55,6 +55,8 @@ def _layout(name: str, types: dict[str, str], first_line: int) -> Layout:
         first_line,
         _split_rows,
         decimal=".",
+        quote="'",
+        marks='"%{\\',
         missing=["?"],
         numeric=[place for place, field in enumerate(fields) if types[field] in _NUMERIC],
         is_declared=True,

@@ -37,6 +37,8 @@ class Layout:
     first_line: int
     split: Callable[[Chunk], Iterator[Row]]
     decimal: str | None = None
+    quote: str | None = '"'
+    marks: str = ""  # characters whose meaning only `split` knows
     missing: Sequence[str] = MISSING
     numeric: Sequence[int] = ()  # the columns known to hold numbers
     is_declared: bool = False  # the file itself says which those are

@@ -71,38 +71,44 @@ class TableReader:
         return chunk, totals
 
     def _read_regular(self, chunk: Chunk) -> Batch | None:
-        """None unless each line is one row of the full width, with no cell that needs quotes."""
-        separator, text = self._layout.separator, chunk.text
-        if separator == " " or not separator.isascii():
+        """None unless each line is one row of the full width."""
+        layout, text = self._layout, chunk.text
+        separator = layout.separator
+        quote = layout.quote if layout.quote and layout.quote in text else None
+        if not separator.isascii() or any(mark in text for mark in layout.marks):
             return None
         if not text.isascii() and UNDECODED.search(text):
             return None
-        if self._layout.is_declared and any(mark in text for mark in "\"'%{#"):
+        if quote and (separator == " " or not _quotes_enclose_cells(text, separator, quote)):
             return None
-        if '"' in text:
-            if not _has_only_idle_quotes(text, separator):
-                return None
-            text = text.replace('"', "")
+        if separator == " ":
+            single = pl.Series([text]).str.replace_all("  +", " ")
+            text = single.item().replace(" \n", "\n").replace("\n ", "\n").lstrip(" ")
         # The added line keeps polars from taking the text for compressed data.
         content = f"\n{text}".encode()
-        frame = self._parse(content, self._numeric) if self._decimal != "," else None
+        frame = self._parse(content, quote, self._numeric) if self._decimal != "," else None
         if frame is None:
-            frame = self._parse(content, ())
+            frame = self._parse(content, quote, ())
         # polars refuses a long row but pads a short one, which then shows in the count.
-        separators = np.count_nonzero(np.frombuffer(content, np.uint8) == ord(separator))
-        if frame is None or separators != frame.height * (len(self._names) - 1):
+        characters = np.frombuffer(content, np.uint8)
+        separates = characters == ord(separator)
+        if quote:
+            separates &= ~np.logical_xor.accumulate(characters == ord(quote))
+        if frame is None or np.count_nonzero(separates) != frame.height * (len(self._names) - 1):
             return None
         lines = np.arange(chunk.first_line, chunk.first_line + frame.height)
         return self._to_batch(frame, lines, [])
 
-    def _parse(self, content: bytes, numeric: Collection[str]) -> pl.DataFrame | None:
+    def _parse(
+        self, content: bytes, quote: str | None, numeric: Collection[str]
+    ) -> pl.DataFrame | None:
         try:
             return pl.read_csv(
                 content,
                 has_header=False,
                 skip_lines=1,
                 separator=self._layout.separator,
-                quote_char=None,
+                quote_char=quote,
                 schema={name: pl.Float64 if name in numeric else pl.String for name in self._names},
             )
         except pl.exceptions.PolarsError:
@@ -190,11 +196,11 @@ class TableReader:
         return batch
 
 
-def _has_only_idle_quotes(text: str, separator: str) -> bool:
-    """Whether all quotes enclose whole cells that hold no quote, separator or line end."""
+def _quotes_enclose_cells(text: str, separator: str, quote: str) -> bool:
+    """Whether all quotes enclose whole cells that hold no quote or line end."""
     ends = rf"\x{ord(separator):02x}\n"
-    cell = f'[^"{ends}]*'
-    return bool(pl.Series([text]).str.contains(f'^(?:(?:"{cell}"|{cell})[{ends}])*$').item())
+    cell = rf"{quote}[^{quote}\n]*{quote}|[^{quote}{ends}]*"
+    return bool(pl.Series([text]).str.contains(f"^(?:(?:{cell})[{ends}])*$").item())
 
 
 def _stripped(column: pl.Series) -> pl.Series:

@@ -22,6 +22,7 @@ class Collector:
 
     def __init__(self, shape: Shape | None, text_fields: Collection[str]) -> None:
         self.shape = shape
+        self.branches: set[str] = set()  # the objects within its dicts
         self.rejects: list[Reject] = []
         self._text_fields = text_fields
         self._runs: list[tuple[int, int, int]] = []  # first position, first part, records
@@ -81,5 +82,5 @@ class Collector:
             if shape := self.shape:
                 records = [row if type(row) is dict else shape.to_record(row) for row in records]
             self._frames += to_frames(records, self._text_fields)
-            self.shape = fit_shape(self._frames[-1], shape)
+            self.shape = fit_shape(self._frames[-1], self.branches, shape)
         self._columns, self._rows, self._has_dicts = None, [], False

@@ -73,7 +73,7 @@ class MessageDecoder:
             _decode_array(message, position, found)
         else:
             try:
-                records = _decode_text(message, found.shape)
+                records = _decode_text(message, found)
             except BadRecord as bad:
                 if bad.reason not in _NOT_ONE_VALUE:
                     raise
@@ -90,27 +90,27 @@ def _decode_alike(messages: Sequence[Any], shape: Shape | None) -> list[Any]:
     return []
 
 
-def _decode_text(content: bytes | msgspec.Raw, shape: Shape | None) -> list[Any]:
+def _decode_text(content: bytes | msgspec.Raw, found: Collector) -> list[Any]:
     """The record in a message, line or element. Only SenML's older form gives several."""
-    if shape:
-        try:
-            return [shape.decode(content)]
-        except MISMATCH:
-            pass
     if influx.START.match(content):
         return [influx.decode_line(bytes(content))]
+    if found.shape:
+        try:
+            return [found.shape.decode(content)]
+        except MISMATCH:
+            pass
     if timed := _TIMED_JSON.fullmatch(content):
-        return [{"time": int(timed[1])} | record for record in _decode_json(timed[2])]
-    return _decode_json(content)
+        return [{"time": int(timed[1])} | record for record in _decode_json(timed[2], found)]
+    return _decode_json(content, found)
 
 
-def _decode_json(content: bytes | msgspec.Raw) -> list[Record]:
+def _decode_json(content: bytes | msgspec.Raw, found: Collector) -> list[Record]:
     value = parse_json(content, _ANY)
-    return senml.decode_draft(value) or [as_record(value)]
+    return senml.decode_draft(value) or [as_record(value, found.branches)]
 
 
 def _decode_array(message: bytes, position: int, found: Collector) -> None:
-    if senml.START.match(message) and (records := senml.decode_pack(parse_json(message, _ANY))):
+    if senml.START.match(message) and (records := senml.decode_pack(message)):
         found.add(records, position, 0)
         return
     if found.shape and _count_braces(message) <= MAX_MESSAGE_RECORDS:
@@ -155,7 +155,7 @@ def _decode_parts(contents: Sequence[bytes | msgspec.Raw], position: int, found:
             continue
         for content in block:
             try:
-                found.add(rows := _decode_text(content, found.shape), position, part)
+                found.add(rows := _decode_text(content, found), position, part)
                 part += len(rows)
             except BadRecord as bad:
                 found.rejects.append(bad.at(position, part, bytes(content).rstrip(b"\r\n")))

@@ -6,9 +6,9 @@ from functools import lru_cache
 from streamclust_connectors.batch import BadRecord, RejectReason, check_names
 from streamclust_connectors.messages.records import Record
 
-_NAME = r"(?:[^,= \\\n]|\\.)++"
+_NAME = r"(?:[^,= \\\n]++|\\.)++"
 _VALUE = r'"(?:[^"\\]|\\.)*+"|[^," \n]++'
-_SERIES = rf"(?![#\[{{\"])(?:[^, \\\n]|\\.)++(?:,{_NAME}={_NAME})*+"
+_SERIES = rf"(?![#\[{{\"])(?:[^, \\\n]++|\\.)++(?:,{_NAME}={_NAME})*+"
 
 START = re.compile(rf"{_SERIES} {_NAME}=".encode())
 
@@ -16,6 +16,7 @@ _LINE = re.compile(
     rf"({_SERIES}) ({_NAME}=(?:{_VALUE})(?:,{_NAME}=(?:{_VALUE}))*+)(?: (-?\d{{1,19}}))?\s*"
 )
 _PAIR = re.compile(rf"({_NAME})=({_VALUE})")
+_PLAIN_NUMBERS = re.compile(r"(?:[^,=\\]++=-?[0-9]++(?:\.[0-9]++|i)?+(?:,|$))++")
 _TAG = re.compile(rf",({_NAME})=({_NAME})")
 _MEASUREMENT = re.compile(r"(?:[^,\\]|\\.)+")
 _NUMBER = re.compile(r"(-?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)[iu]?")
@@ -45,8 +46,12 @@ def decode_line(line: bytes) -> Record:
         raise _bad("it is not a measurement, its fields and a time, with a space between each")
     series, fields, time = parts.groups()
     record = dict((_tags if len(series) > _LONGEST_REMEMBERED_SERIES else _known_tags)(series))
-    for name, value in _PAIR.findall(fields):
-        record[_unescaped(name)] = _value(name, value)
+    if _PLAIN_NUMBERS.fullmatch(fields):
+        cells = f"{fields},".replace("i,", ",").replace("=", ",").split(",")
+        record.update(zip(cells[:-1:2], map(float, cells[1::2]), strict=True))
+    else:
+        for name, value in _PAIR.findall(fields):
+            record[_unescaped(name)] = _value(name, value)
     if time and time != _NO_TIME:
         record["time"] = float(time)
     check_names(record)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import msgspec
@@ -52,8 +53,11 @@ def parse_json(content: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any])
         raise BadRecord(RejectReason.NOT_JSON, str(error)) from None
 
 
-def as_record(value: Any) -> Record:
-    """A JSON object with its nested values under dotted names. Raises BadRecord."""
+def as_record(value: Any, branches: set[str]) -> Record:
+    """A JSON object with its nested values under dotted names. Raises BadRecord.
+
+    `branches` gains the name of each object within it.
+    """
     if value is None:
         raise BadRecord(RejectReason.NULL, "it is JSON's null")
     if not isinstance(value, dict):
@@ -63,19 +67,23 @@ def as_record(value: Any) -> Record:
         record = value
     else:
         record = {}
-        _flatten(value, "", 1, record)
+        _flatten(value, "", 1, record, branches)
     check_names(record)
     return record
 
 
-def _flatten(branch: Record | list[Any], prefix: str, depth: int, record: Record) -> None:
+def _flatten(
+    branch: Record | list[Any], prefix: str, depth: int, record: Record, branches: set[str]
+) -> None:
     if depth > MAX_DEPTH:
         raise BadRecord(RejectReason.TOO_DEEP, _TOO_DEEP)
     for name, value in branch.items() if isinstance(branch, dict) else enumerate(branch):
         path = f"{prefix}{name}"
         if type(value) in _NESTED:
             check_names([path])
-            _flatten(value, f"{path}.", depth + 1, record)
+            if type(value) is dict and len(branches) < MAX_FIELDS:
+                branches.add(path)
+            _flatten(value, f"{path}.", depth + 1, record, branches)
         else:
             record[path] = value
             if len(record) > MAX_FIELDS:
@@ -86,12 +94,15 @@ def to_frames(records: Sequence[Record], text_fields: Collection[str]) -> list[p
     """Flat records as columns. Fields whose plain name is in `text_fields` are always text."""
     frames = []
     for names, run in _dense_runs(records):
-        columns = {n: to_column(n, [record.get(n) for record in run], text_fields) for n in names}
+        columns = {n: to_column(n, list(map(dict.get, run, repeat(n))), text_fields) for n in names}
         frames.append(frame_of(columns, len(run)))
     return frames
 
 
 def _dense_runs(records: Sequence[Record]) -> Iterator[tuple[list[str], Sequence[Record]]]:
+    if records and all(map(records[0].keys().__eq__, map(dict.keys, records))):
+        yield list(records[0]), records
+        return
     names: Record = {}
     start = values = 0
     for row, record in enumerate(records):

@@ -5,51 +5,64 @@ and each reading's field is its name or, lacking one, its unit.
 """
 
 import re
-from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 from streamclust_connectors.batch import BadRecord, RejectReason, check_count, check_names
-from streamclust_connectors.messages.records import Record
+from streamclust_connectors.messages.records import Record, parse_json
 
 START = re.compile(rb'\s*\[\s*\{\s*"(bn|bt|bu|bv|bs|bver|n|u|v|vs|vb|vd|s|t|ut)"')
 
-_VALUES = ("v", "vs", "vb", "vd", "s", "sv", "bv")
+_LABELS = "bn bt bu bv bs bver bct n u v vs vb vd s sv t ut l ct"
+_Reading: Any = msgspec.defstruct(
+    "Reading", [(label, Any, None) for label in _LABELS.split()], forbid_unknown_fields=True
+)
+_PACK = msgspec.json.Decoder(list[_Reading])
 _BASES = ("bn", "bt", "bu", "bv", "bs")
-_LABELS = frozenset([*_VALUES, *_BASES, "bver", "n", "u", "t", "ut", "l", "ct", "bct"])
+_NO_BASES = (None,) * len(_BASES)
 _DRAFT_LABELS = frozenset(["e", "bn", "bt", "bu", "ver"])
 
 
-def decode_pack(pack: list[Any]) -> list[Record]:
+def decode_pack(message: bytes) -> list[Record]:
     """The records of a JSON array, or none if it is not SenML. Raises BadRecord."""
-    return _records(pack, {}, is_draft=False) if _is_senml(pack, {}) else []
+    try:
+        readings = parse_json(message, _PACK)
+    except BadRecord:
+        return []
+    return _records(readings, _Reading(), is_draft=False)
 
 
 def decode_draft(value: Any) -> list[Record]:
     """The records of a JSON object whose readings are under `e`, or none. Raises BadRecord."""
     if type(value) is not dict or type(value.get("e")) is not list or value.keys() - _DRAFT_LABELS:
         return []
-    return _records(value["e"], value, is_draft=True) if _is_senml(value["e"], value) else []
+    bases = _Reading(bn=value.get("bn"), bt=value.get("bt"), bu=value.get("bu"))
+    try:
+        return _records(msgspec.convert(value["e"], list[_Reading]), bases, is_draft=True)
+    except msgspec.ValidationError:
+        return []
 
 
-def _is_senml(readings: list[Any], bases: Record) -> bool:
+def _records(readings: list[Any], bases: Any, is_draft: bool) -> list[Record]:
     """Plain records may have fields called `n` or `v` too, but seldom no others, and a name."""
-    if not all(type(reading) is dict and reading.keys() <= _LABELS for reading in readings):
-        return False
-    is_named = any(type(r.get("n", r.get("bn"))) is str for r in [bases, *readings])
-    return is_named and any(not reading.keys().isdisjoint(_VALUES) for reading in readings)
-
-
-def _records(readings: list[Record], bases: Record, is_draft: bool) -> list[Record]:
+    if not any(type(r.n) is str or type(r.bn) is str for r in (*readings, bases)):
+        return []
     check_count(len(readings))
-    bases, records = dict(bases), dict[tuple[str, float], Record]()
+    records = dict[tuple[str, float], Record]()
     for place, reading in enumerate(readings):
-        if not is_draft:
-            bases |= {label: reading[label] for label in _BASES if label in reading}
+        if (
+            not is_draft
+            and (reading.bn, reading.bt, reading.bu, reading.bv, reading.bs) != _NO_BASES
+        ):
+            for label in _BASES:
+                if (base := getattr(reading, label)) is not None:
+                    setattr(bases, label, base)
         try:
             if (value := _value(reading, bases, is_draft)) is None:
                 continue
-            device, time = "" + bases.get("bn", ""), 0.0 + bases.get("bt", 0) + reading.get("t", 0)
-            name = "" + (reading.get("n") or reading.get("u") or bases.get("bu") or "value")
+            device, time = "" + (bases.bn or ""), 0.0 + (bases.bt or 0) + (reading.t or 0)
+            name = "" + (reading.n or reading.u or bases.bu or "value")
         except (TypeError, OverflowError):
             detail = f"reading {place} has a name, time or value of the wrong type"
             raise BadRecord(RejectReason.BAD_SENML, detail) from None
@@ -64,15 +77,20 @@ def _records(readings: list[Record], bases: Record, is_draft: bool) -> list[Reco
     return list(records.values())
 
 
-def _value(reading: Record, bases: Record, is_draft: bool) -> Any:
-    for label in ("v", "vs", "vb", "vd", "sv", "bv" if is_draft else "vb", "s"):
-        if (value := reading.get(label)) is None:
-            continue
+def _value(reading: Any, bases: Any, is_draft: bool) -> Any:
+    if reading.v is not None:
+        return _number(reading.v, bases.bv)
+    for value in (reading.vs, reading.vb, reading.vd, reading.sv, reading.bv if is_draft else None):
         if type(value) in (dict, list):
             raise TypeError
-        if label in ("v", "s"):
-            # Some writers quote their numbers.
-            with suppress(ValueError):
-                return float(value) + bases.get(f"b{label}", 0)
+        if value is not None:
+            return value
+    return None if reading.s is None else _number(reading.s, bases.bs)
+
+
+def _number(value: Any, base: Any) -> Any:
+    """Some writers quote their numbers."""
+    try:
+        return float(value) + (base or 0)
+    except ValueError:
         return value
-    return None

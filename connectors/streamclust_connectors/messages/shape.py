@@ -2,7 +2,8 @@
 
 import math
 import struct
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from contextlib import suppress
 from itertools import starmap
 from operator import attrgetter
@@ -19,38 +20,54 @@ from streamclust_connectors.messages.records import Record, to_column
 # What a typed decoder raises for a message of another shape, or for no message at all.
 MISMATCH = (msgspec.DecodeError, UnicodeDecodeError, TypeError)
 
+_SCALAR = str | int | float | bool | None
+
 
 class Shape:
-    """Decodes flat records into rows, if their fields are among those of `is_numeric`.
+    """Decodes records into rows, if their fields are among those of `is_numeric`.
 
-    Raises ValueError for field names that msgspec cannot match.
+    `branches` names the objects in which some of those lie. Raises ValueError for field names
+    that msgspec cannot match.
     """
 
-    def __init__(self, is_numeric: Mapping[str, bool]) -> None:
-        self.is_numeric = is_numeric
+    def __init__(self, is_numeric: Mapping[str, bool], branches: Set[str]) -> None:
+        self.is_numeric, self.branches = is_numeric, branches
         numbers_first = sorted(is_numeric, key=lambda name: not is_numeric[name])
-        self.slots = {name: f"field{place}" for place, name in enumerate(numbers_first)}
-        scalar = str | int | float | bool | None
-        row = msgspec.defstruct(
-            "Row",
-            [
-                (slot, float | None, math.nan) if is_numeric[name] else (slot, scalar, None)
-                for name, slot in self.slots.items()
-            ],
-            rename={slot: name for name, slot in self.slots.items()},
-            forbid_unknown_fields=True,
-            gc=False,
-        )
+        self.slots = dict.fromkeys(numbers_first, "")
+        row = self._struct(numbers_first, "", "")
         self.decode = msgspec.json.Decoder(row).decode
         self.decode_array = msgspec.json.Decoder(list[row]).decode  # type: ignore[valid-type]
+        self.values: Callable[[Any], Sequence[Any]] = msgspec.structs.astuple
+        if any("." in slot for slot in self.slots.values()):
+            take = attrgetter(*self.slots.values())
+            self.values = take if len(self.slots) > 1 else lambda row: (take(row),)
 
     def to_record(self, row: Any) -> Record:
         """A row as the general decoder would have given it."""
-        values = zip(self.slots, msgspec.structs.astuple(row), strict=True)
+        values = zip(self.slots, self.values(row), strict=True)
         return {name: value for name, value in values if value is not math.nan}
 
+    def _struct(self, names: Sequence[str], prefix: str, path: str) -> Any:
+        """The type of the object that holds `names`, which all begin with `prefix`."""
+        members = defaultdict[tuple[str, bool], list[str]](list)
+        for name in names:
+            key, dot, _ = name.removeprefix(prefix).partition(".")
+            is_branch = bool(dot) and prefix + key in self.branches
+            members[key if is_branch else name.removeprefix(prefix), is_branch].append(name)
+        fields, keys = list[tuple[str, Any, Any]](), {}
+        for place, ((key, is_branch), held) in enumerate(members.items()):
+            keys[slot := f"field{place}"] = key
+            if is_branch:
+                branch = self._struct(held, f"{prefix}{key}.", f"{path}{slot}.")
+                fields.append((slot, branch, msgspec.field(default_factory=branch)))
+                continue
+            self.slots[held[0]] = path + slot
+            is_numeric = self.is_numeric[held[0]]
+            fields.append((slot, float | None, math.nan) if is_numeric else (slot, _SCALAR, None))
+        return msgspec.defstruct("Row", fields, rename=keys, forbid_unknown_fields=True, gc=False)
 
-def fit_shape(frame: pl.DataFrame, previous: Shape | None) -> Shape | None:
+
+def fit_shape(frame: pl.DataFrame, branches: Set[str], previous: Shape | None) -> Shape | None:
     """A shape for records like those of `frame`, and like the earlier ones if they are similar."""
     is_numeric = {column.name: column.dtype == pl.Float64 for column in frame}
     if previous:
@@ -58,12 +75,15 @@ def fit_shape(frame: pl.DataFrame, previous: Shape | None) -> Shape | None:
         both = {**previous.is_numeric, **is_numeric}
         if len(both) <= min(2 * len(is_numeric), MAX_FIELDS):
             is_numeric = {n: both[n] and previous.is_numeric.get(n, True) for n in both}
-        if is_numeric == previous.is_numeric:
+            branches = (
+                branches | previous.branches if len(previous.branches) < MAX_FIELDS else branches
+            )
+        if is_numeric == previous.is_numeric and branches == previous.branches:
             return previous
     if len(is_numeric) > MAX_FIELDS:
         return previous
     try:
-        return Shape(is_numeric)
+        return Shape(is_numeric, frozenset(branches))
     except ValueError:
         return previous
 
@@ -104,7 +124,7 @@ class Columns:
         """An array of shape (numeric fields, rows)."""
         slots = self._numeric
         with suppress(struct.error):  # raised for a null
-            packed = b"".join(starmap(self._packer.pack, map(msgspec.structs.astuple, rows)))
+            packed = b"".join(starmap(self._packer.pack, map(self._shape.values, rows)))
             shape = len(rows), self._packer.size // 8
             return np.frombuffer(packed).reshape(shape)[:, : len(slots)].T
         columns = [list(map(attrgetter(slot), rows)) for slot in slots]

@@ -161,3 +161,24 @@ def test_a_known_shape_may_have_any_mix_of_numbers_and_text(record):
     decoder = MessageDecoder()
     for _ in range(2):
         assert values(decoder.decode([json.dumps(record).encode()] * 2)) == [record] * 2
+
+
+def test_nested_records_of_a_known_shape_decode_as_strangers_do():
+    chance = random.Random(0)
+
+    def value(depth):
+        if depth < 3 and chance.random() < 0.5:
+            return {key: value(depth + 1) for key in chance.sample(["a", "b", "a.b"], 2)}
+        return chance.choice([1.5, 2.5, "x", None, [3.5]])
+
+    def rows(decoder, messages):
+        frames = decoder.decode(messages).frames
+        records = (record for frame in frames for record in frame.to_dicts())
+        return [{k: str(v) for k, v in r.items() if v is not None and v == v} for r in records]
+
+    usual = b'{"t":"x","flow":{"up":{"n":1.5},"s":"a"},"id.h":2.5}'
+    for _ in range(150):
+        odd = json.dumps({"t": "x", chance.choice(["flow", "a"]): value(0)}).encode()
+        messages, decoder = [usual, odd, b'{"flow":{"s":"b"}}', odd], MessageDecoder()
+        decoder.decode(chance.choice([[usual], [usual, odd], [odd]]))
+        assert rows(decoder, messages) == rows(MessageDecoder(), messages)
