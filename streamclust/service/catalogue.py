@@ -22,12 +22,13 @@ from streamclust_connectors.kafka.admin import Span
 from streamclust_connectors.kafka.interface import Writer
 
 KEPT_VERSIONS = 20
+_MAX_VERSION = 2**31 - 1
 _MAX_NOTE_BYTES = 8 << 20
 _MAX_COMPRESSED = MAX_MODEL_BYTES + (1 << 20)
 
 
 class Live(msgspec.Struct, frozen=True):
-    version: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
+    version: Annotated[int, msgspec.Meta(ge=0, le=_MAX_VERSION)] = 0
     held: bool = False  # against the trainer
 
 
@@ -63,7 +64,7 @@ class Catalogue:
             for entry in self._journal.entries(0, span, _MAX_NOTE_BYTES):
                 try:
                     self._note(entry)
-                except ValueError as error:
+                except (ValueError, RecursionError) as error:  # as from deeply nested JSON
                     faults[entry.offsets.start] = f"{entry.name!r} is unreadable: {error}"
         return faults
 
@@ -185,7 +186,8 @@ class Catalogue:
             self.live = msgspec.json.decode(entry.open_up_to(_MAX_NOTE_BYTES), type=Live)
         elif kind == "card":
             card = msgspec.json.decode(entry.open_up_to(_MAX_NOTE_BYTES), type=Card)
-            if not 0 <= card.replaces < card.version == int(number) or card.size <= 0:
+            is_in_order = 0 <= card.replaces < card.version == int(number) <= _MAX_VERSION
+            if not is_in_order or card.size <= 0:
                 raise ValueError("its numbers make no sense")
             self.cards[card.version] = card
         elif kind != "model":

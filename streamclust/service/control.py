@@ -13,7 +13,6 @@ import msgspec
 from streamclust.online.clusterer import check_name
 from streamclust.pipeline.controls import Controls, Order
 from streamclust.pipeline.rings import MAX_KEY_BYTES
-from streamclust.retrain.labels import ClusterId
 from streamclust.service.journal import Journal
 from streamclust.service.store import StateStore
 from streamclust_connectors.kafka.interface import Messages
@@ -58,13 +57,14 @@ def decode_order(key: bytes | None, value: bytes | None) -> Order | None:
     return Order("freeze", whose, None, said.get("freeze"))
 
 
-def apply_control(key: bytes | None, value: bytes | None, names: dict[ClusterId, str]) -> None:
-    """Keep `names` up to date. Raises ValueError for a message that is malformed."""
-    match decode_order(key, value):
-        case Order("name", owner, int(cluster), str(name)):
-            names[owner, cluster] = name
-        case Order("name", owner, int(cluster), None):
-            names.pop((owner, cluster), None)
+def take_orders(messages: Messages, controls: Controls, on_fault: Callable[[str], None]) -> None:
+    """Whatever a message holds, it is obeyed or passed over."""
+    for offset, key, value in zip(*messages[:3], strict=True):
+        try:
+            if order := decode_order(key, value):
+                controls.take(order)
+        except (ValueError, RecursionError) as error:  # the second is from deeply nested JSON
+            on_fault(f"offset {offset}: {error}")
 
 
 def send_order(store: StateStore, order: Order) -> None:
@@ -89,10 +89,8 @@ class ControlLog:
                     self.take(messages)
 
     def take(self, messages: Messages) -> None:
-        for offset, key, value in zip(*messages[:3], strict=True):
-            try:
-                if order := decode_order(key, value):
-                    self.controls.take(order)
-            except ValueError as error:
-                self._on_unreadable()
-                log.warning("passed over offset %d of %s: %s", offset, self._topic.name, error)
+        take_orders(messages, self.controls, self._pass_over)
+
+    def _pass_over(self, fault: str) -> None:
+        self._on_unreadable()
+        log.warning("passed over a message of %s: %s", self._topic.name, fault)

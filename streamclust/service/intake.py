@@ -4,17 +4,19 @@ import logging
 import math
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from streamclust.observe.training import TrainerMetrics
+from streamclust.pipeline.controls import Controls
 from streamclust.pipeline.windows import Windows
 from streamclust.retrain.ranges import LabelRange
 from streamclust.retrain.retrainer import Retrainer
-from streamclust.service.control import apply_control
+from streamclust.service.control import take_orders
 from streamclust.service.journal import Journal, to_chunks
 from streamclust.service.link import Link
 from streamclust.service.window_log import WindowLog, open_windows
 from streamclust.storage import StorageError, pack
-from streamclust_connectors.kafka.interface import BrokerError
+from streamclust_connectors.kafka.interface import BrokerError, Messages
 
 _SAMPLE = "sample"
 _UNSETTLED_BYTES = 16 << 20
@@ -35,8 +37,9 @@ class Intake:
         self._metrics = metrics
         self._labels = link.journal(link.topics.labels)
         self._control = link.journal(link.topics.control)
+        self._controls = Controls()
         self._windows = WindowLog(
-            link.journal(link.topics.windows), lambda error: self._pass_over("windows", error)
+            link.journal(link.topics.windows), partial(self._pass_over, "windows")
         )
         copies = link.journal(link.topics.sample)
         if entry := copies.last(0, copies.span(0, fenced=False), _SAMPLE):
@@ -73,24 +76,27 @@ class Intake:
 
     def _read_labels(self) -> list[tuple[float, float]]:
         ranges = []
-        for offset, _, value in _news(self._labels):
-            try:
-                ranges.append(LabelRange.decode(value or b""))
-            except ValueError as error:
-                self._pass_over("labels", f"offset {offset}: {error}")
+        for messages in _news(self._labels):
+            for offset, value in zip(messages.offsets, messages.values, strict=True):
+                try:
+                    ranges.append(LabelRange.decode(value or b""))
+                except ValueError as error:
+                    self._pass_over("labels", f"offset {offset}: {error}")
         if ranges:
             self._retrainer.labeller.ranges.extend(ranges)
         return [(given.start, given.end) for given in ranges]
 
     def _read_names(self) -> list[tuple[float, float]]:
-        names = self._retrainer.labeller.names
-        before = dict(names)
-        for offset, key, value in _news(self._control):
-            try:
-                apply_control(key, value, names)
-            except ValueError as error:
-                self._pass_over("control", f"offset {offset}: {error}")
-        return [] if names == before else [(-math.inf, math.inf)]
+        labeller = self._retrainer.labeller
+        before = labeller.names
+        for messages in _news(self._control):
+            take_orders(messages, self._controls, partial(self._pass_over, "control"))
+            labeller.names = {
+                (key, cluster): name
+                for _, key, cluster, name in self._controls.orders()
+                if cluster is not None and isinstance(name, str)
+            }
+        return [] if labeller.names == before else [(-math.inf, math.inf)]
 
     def _pass_over(self, suffix: str, fault: object) -> None:
         self._metrics.unreadable.labels(suffix).inc()
@@ -98,7 +104,6 @@ class Intake:
         log.warning("passed over a message of %s: %s", topic, fault)
 
 
-def _news(journal: Journal) -> Iterator[tuple[int, bytes | None, bytes | None]]:
+def _news(journal: Journal) -> Iterator[Messages]:
     for partition, span in journal.news():
-        for messages in journal.messages(partition, span):
-            yield from zip(messages.offsets, messages.keys, messages.values, strict=True)
+        yield from journal.messages(partition, span)

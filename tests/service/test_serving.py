@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks.rig.local import wait_until
+from benchmarks.rig.traffic import POISON
 from streamclust.pipeline import Pipeline
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.sliding import TIME
@@ -105,11 +106,14 @@ def test_unsound_models_are_refused_and_counted_and_the_old_one_stays(service):
                 numbers = {"version": version, "replaces": version - 1, "size": len(model.content)}
                 card = msgspec.json.encode(msgspec.structs.replace(model.card, **numbers | lies))
                 entries |= {f"model/{version}": model.content, f"card/{version}": card}
-            put(entries | {"live": msgspec.json.encode(Live(version)), "card/99": b"{"})
+            far = msgspec.structs.replace(sound.card, version=2**31, size=1)
+            junk = {"card/99": b"{", "card/98": POISON["too_deep"]}
+            junk[f"card/{far.version}"] = msgspec.json.encode(far)
+            put(entries | junk | {"live": msgspec.json.encode(Live(version))})
             refused = "streamclust_models_refused_total"
-            wait_until(lambda: worker.metric(refused) == len(unsound) + 1, "the refusals")
+            wait_until(lambda: worker.metric(refused) == len(unsound) + len(junk), "the refusals")
             assert worker.samples(refused) == {
-                **{"partial": 1, "corrupt": 3, "too_large": 1},
+                **{"partial": 1, "corrupt": 5, "too_large": 1},
                 **{"unknown_format": 1, "other_channels": 2},
             }
             assert [result["model"] for result in answer()] == [1] * 4
