@@ -1,6 +1,5 @@
-"""One input partition in a worker's hands: restoring it, learning from it, and the commit order."""
+"""One input partition in a worker's hands: learning from it, and the commit order."""
 
-import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,15 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from streamclust.observe.metrics import Metrics
-from streamclust.pipeline import Pipeline, Results, SettingsError
+from streamclust.pipeline import Results
 from streamclust.pipeline.events import Event
+from streamclust.pipeline.keyed import RESIDENT_MODELS
 from streamclust.pipeline.results import Offsets
 from streamclust.pipeline.windower import Cut
 from streamclust.service.answers import MAX_KEY_BYTES, reject_messages, result_messages
-from streamclust.service.errors import RESTORE_OR_RESET, StateError
 from streamclust.service.event_log import send_events
 from streamclust.service.journal import to_chunks
 from streamclust.service.key_models import KeyModels
+from streamclust.service.restoring import first_checkpoint, restore_pipeline, resume_offset
 from streamclust.service.ring_log import RingLog
 from streamclust.service.store import CHECKPOINT, Checkpoint, StateStore
 from streamclust.service.topics import Topic
@@ -27,12 +27,9 @@ from streamclust_connectors.messages import MessageDecoder
 
 MAX_BATCH_RECORDS = 50_000
 
-# With a model for each key. These are for a worker: each of its partitions gets a share.
-RESIDENT_MODELS = 10_000
+# With a model for each key. These and RESIDENT_MODELS are a worker's: each partition has a share.
 CACHED_MODEL_BYTES = 64 << 20
 MODELS_PER_COMMIT = 2000
-
-log = logging.getLogger(__name__)
 
 
 class Partition:
@@ -61,12 +58,17 @@ class Partition:
         self._key_models = KeyModels(store.journal, number, CACHED_MODEL_BYTES // share)
 
         span = store.journal.span(number, fenced=True)
-        checkpoint = store.read(number, span) or self._claim()
+        if not (checkpoint := store.read(number, span)):
+            # Writing it at once keeps other groups off these topics.
+            checkpoint = first_checkpoint(store, number)
+            self.publish(store.topics.state, number, CHECKPOINT, checkpoint.pack())
         store.check_origin(checkpoint)
         if per_key:
             self._key_models.index(span)
-        self.pipeline = self._restore(checkpoint, max(RESIDENT_MODELS // share, 1))
-        self.offset = self._resume_from(checkpoint)
+        resident = max(RESIDENT_MODELS // share, 1)
+        self.pipeline = restore_pipeline(store, number, checkpoint, self._key_models, resident)
+        self.offset = resume_offset(store, number, checkpoint)
+        metrics.skipped.inc(self.offset - checkpoint.offset)
         self.had_shared_ids = checkpoint.has_shared_ids
         self.restored_ids = self.pipeline.model.cluster_ids
         self._counted_events = dict(self.pipeline.event_counts)
@@ -182,62 +184,3 @@ class Partition:
             for reject in batch.rejects
         ]
         return batch
-
-    def _claim(self) -> Checkpoint:
-        """Write a first checkpoint, which keeps other groups off these topics."""
-        store, topics = self._store, self._store.topics
-        read_to = store.admin.committed(store.origin.group, topics.input, self.number)
-        if read_to is not None:
-            raise StateError(
-                f"group {store.origin.group} has read {topics.input} to offset {read_to} of "
-                f"partition {self.number}, but {topics.state.name} holds no state for it. "
-                f"{RESTORE_OR_RESET}"
-            )
-        own_results = topics.results.partitions >= topics.partitions
-        if own_results and store.admin.span(topics.results.name, self.number).end:
-            raise StateError(
-                f"{topics.results.name} has had results for partition {self.number}, but "
-                f"{topics.state.name} holds no state for it. {RESTORE_OR_RESET}"
-            )
-        start = store.admin.span(topics.input, self.number).start
-        checkpoint = Checkpoint(store.origin, start, None)
-        self.publish(topics.state, self.number, CHECKPOINT, checkpoint.pack())
-        return checkpoint
-
-    def _restore(self, checkpoint: Checkpoint, resident: int) -> Pipeline:
-        settings, topics = self._store.settings, self._store.topics
-        if checkpoint.pipeline is None:
-            return Pipeline(settings, self._key_models, resident=resident)
-        if settings.model_per_key and checkpoint.origin.partitions != topics.partitions:
-            raise StateError(
-                f"{topics.input} has gone from {checkpoint.origin.partitions} partitions to "
-                f"{topics.partitions}, which parts keys from their models. Use `streamclust state "
-                "export` and then `import`, or `streamclust state reset`"
-            )
-        try:
-            with self._store.naming_damage(self.number):
-                return Pipeline.restore(
-                    checkpoint.pipeline, settings, self._key_models, resident=resident
-                )
-        except SettingsError as error:
-            raise StateError(
-                f"the state in {topics.state.name} does not suit these settings ({error}). "
-                "To start over, use `streamclust state reset`"
-            ) from None
-
-    def _resume_from(self, checkpoint: Checkpoint) -> int:
-        topic, offset = self._store.topics.input, checkpoint.offset
-        start, end = self._store.admin.span(topic, self.number)
-        if offset > end or checkpoint.origin.topic_id != self._store.origin.topic_id:
-            raise StateError(
-                f"the state is at offset {offset} of {topic}, partition {self.number}, but since "
-                "then the topic was cut short or made anew. Keep the model with `streamclust "
-                "state export` and `import --from earliest`, or use `streamclust state reset`"
-            )
-        if offset < start:
-            self._metrics.skipped.inc(start - offset)
-            log.warning(
-                "%d offsets of %s, partition %d, were deleted before they were read (%d to %d)",
-                *(start - offset, topic, self.number, offset, start - 1),
-            )
-        return max(offset, start)

@@ -10,7 +10,8 @@ from streamclust.observe.health import Health
 from streamclust.observe.metrics import Metrics
 from streamclust.online import IBFsART
 from streamclust.pipeline import Pipeline
-from streamclust.service.control import ControlLog
+from streamclust.service.batching import IDLE_WAIT, Batcher
+from streamclust.service.following import ControlFollower
 from streamclust.service.key_check import KeyCheck
 from streamclust.service.partition import Partition
 from streamclust.service.role_log import RoleLog
@@ -21,14 +22,7 @@ from streamclust.service.watcher import Watcher
 from streamclust_connectors.kafka.interface import BrokerError
 from streamclust_connectors.kafka.membership import Membership
 
-BACKLOG_READ = 0.1  # seconds for which a batch grows while messages pour in
-COMMIT_INTERVAL = 0.2  # seconds between batches that are not full, as each commit has a fixed cost
-MAX_READ_MESSAGES = 50_000
-MAX_READ_BYTES = 16 << 20
-_IDLE_WAIT = 0.5  # seconds between looks at the group and the stop signal
-_PROBE_INTERVAL = 2.0
-_TRICKLE_BYTES = 32 << 10
-_TRICKLE_PAUSE = 0.02
+_PROBE_INTERVAL = 2.0  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -53,18 +47,14 @@ class Session:
         self._metrics = metrics
         self._health = health
         self._partitions: dict[int, Partition] = {}
-        self._probed_at = self._read_at = 0.0
+        self._probed_at = 0.0
         topics = store.topics
         self._reader = resources.enter_context(
-            closing(store.client.reader(topics.input, wait=_IDLE_WAIT, timed=serving is not None))
+            closing(store.client.reader(topics.input, wait=IDLE_WAIT, timed=serving is not None))
         )
-        self._control = ControlLog(store, metrics.unreadable_controls.inc)
-        self._orders = resources.enter_context(
-            closing(store.client.reader(topics.control.name, wait=_IDLE_WAIT))
-        )
-        self._orders.start(0, self._control.end)
+        self._batcher = Batcher(self._reader)
+        self._control = resources.enter_context(closing(ControlFollower(store, metrics)))
         self._role_log = RoleLog()
-        self._was_frozen = False
         self._peers: KeyCheck | SharedIds | None = None
         if topics.shared:
             kind = SharedIds if store.shares_ids else KeyCheck
@@ -116,33 +106,29 @@ class Session:
 
     def _obey(self) -> None:
         """Bring the models into line with the control topic, between batches."""
-        for messages in self._orders.poll(0, 5000).values():
-            self._control.take(messages)
+        self._control.refresh()
         controls, partitions = self._control.controls, self._partitions.values()
         if isinstance(self._peers, SharedIds):
             self._peers.obey(controls, partitions)
         else:
             for partition in partitions:
                 partition.pipeline.obey(controls)
-        if controls.frozen != self._was_frozen:
-            log.info("learning is frozen" if controls.frozen else "learning has resumed")
-        self._was_frozen = controls.frozen
-        self._metrics.frozen.set(controls.frozen)
-        self._metrics.frozen_keys.set(len(controls.frozen_keys))
 
     def _follow_assignment(self) -> None:
-        while (assigned := self._membership.partitions()) is not None:
-            for number in self._partitions.keys() - assigned:
+        while True:
+            assigned = self._membership.partitions()
+            for number in self._partitions.keys() - (assigned or ()):
                 self._reader.stop(number)
                 self._partitions.pop(number).close()
                 log.info("gave up partition %d", number)
             self._metrics.partitions.set(len(self._partitions))
+            if assigned is None:
+                self._health.report("joining the group")
+                return
             if len(assigned) == len(self._partitions):
                 self._health.report(self._peers.obstacle if self._peers else None)
                 return
             self._take(min(assigned - self._partitions.keys()), len(assigned))
-        self._health.report("joining the group")
-        time.sleep(0.05)
 
     def _take(self, number: int, share: int) -> None:
         if number >= self._store.topics.partitions:
@@ -175,25 +161,8 @@ class Session:
         if not self._partitions:
             time.sleep(0.1)
             return
-        count = size = 0
-        timeout, deadline, due = _IDLE_WAIT, None, self._read_at + COMMIT_INTERVAL
-        while timeout > 0 and count < MAX_READ_MESSAGES and size < MAX_READ_BYTES:
-            polled = self._reader.poll(timeout, 5000)
-            if not polled:
-                break
-            before = size
-            for number, messages in polled.items():
-                self._partitions[number].unread.extend(messages)
-                count += len(messages.values)
-                size += sum(map(len, filter(None, messages.values)))
-            if size - before < _TRICKLE_BYTES:
-                if time.monotonic() >= due:
-                    break
-                time.sleep(_TRICKLE_PAUSE)  # a fetch for every few messages would cost the most
-            deadline = deadline or max(time.monotonic() + BACKLOG_READ, due)
-            timeout = deadline - time.monotonic()
-        if count:
-            self._read_at = time.monotonic()
+        for number, messages in self._batcher.read():
+            self._partitions[number].unread.extend(messages)
 
     def _commit(self, partitions: list[Partition]) -> None:
         """Each partition has its own transaction. They run together, as most of one is waiting."""

@@ -110,7 +110,10 @@ class Member(Protocol):
     """A place in a consumer group. It is given partitions but reads nothing from them."""
 
     def poll(self) -> frozenset[int] | None:
-        """Take part in the group for a moment. Returns the partitions held, once it has joined."""
+        """Take part in the group for a moment.
+
+        Returns the partitions held; None until it has joined, and again if it has lost its place.
+        """
 
     def close(self) -> None: ...
 

@@ -43,6 +43,8 @@ def _as_broker_errors() -> Iterator[None]:
         yield
     except KafkaException as error:
         raise BrokerError(error.args[0].str()) from error
+    except BufferError as error:  # the producer's queue is full
+        raise BrokerError(str(error)) from error
 
 
 class Librdkafka:
@@ -222,7 +224,9 @@ class _Member:
     def __init__(self, consumer: Consumer, topic: str) -> None:
         self._consumer = consumer
         self._joined = joined = threading.Event()
-        consumer.subscribe([topic], on_assign=lambda *_: joined.set())
+        consumer.subscribe(
+            [topic], on_assign=lambda *_: joined.set(), on_lost=lambda *_: joined.clear()
+        )
 
     def poll(self) -> frozenset[int] | None:
         with _as_broker_errors():

@@ -27,7 +27,7 @@ class Membership:
         return not self._thread.is_alive()
 
     def partitions(self) -> frozenset[int] | None:
-        """The partitions held, or None before joining. A caller that stops asking loses them."""
+        """The partitions held, or None while joining. A caller that stops asking loses them."""
         if self.has_ended:
             raise self._failure or BrokerError("left the group, as no work was being done")
         self._last_asked = time.monotonic()
