@@ -24,13 +24,13 @@ class Report:
         pipeline: Pipeline,
         tally: Tally,
         retraining: "Retraining | None",
-        file_names: FileNames | int,
+        file_names: FileNames,
     ) -> None:
         self._pipeline = pipeline
         self._tally = tally
         self._retraining = retraining
-        self._file_names = {} if isinstance(file_names, int) else file_names
-        self._digest = Digest(pipeline.settings, file_names=self._file_names)
+        self._file_names = file_names
+        self._digest = Digest(pipeline.settings, file_names=file_names)
 
     def add(self, results: Results) -> None:
         self._digest.add(results, np.arange(len(results), dtype=float) + self._digest.records)

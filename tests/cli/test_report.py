@@ -50,3 +50,14 @@ def test_nothing_that_draws_is_imported_until_a_page_is_asked_for():
         "assert not {'matplotlib', 'jinja2'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_files_of_one_name_are_told_apart(tmp_path):
+    files, records = [tmp_path / day / "pumps.csv" for day in ("may", "june")], readings(1200)
+    records[900]["x3"] = 9999
+    for file, part in zip(files, (records[:600], records[600:]), strict=True):
+        file.parent.mkdir()
+        pl.DataFrame(part).write_csv(file)
+    Replay(ReplayFiles(files, report=tmp_path / "report.html"), StreamSettings()).run()
+
+    assert "line 302 of june/pumps.csv" in (tmp_path / "report.html").read_text(encoding="utf-8")
