@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -30,12 +31,39 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"streamclust {version('streamclust')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _about() -> None:
-    """Says which known pattern each record of a stream is, or that it is new, and why."""
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Says which known pattern each record of a stream is, or that it is new, and why.
+
+    \b
+    Examples:
+      streamclust demo
+      streamclust replay readings.csv --report report.html
+      streamclust run --topic sensors
+
+    \b
+    Exit codes:
+      1  a file cannot be used, or a round of retraining failed
+      2  a flag or setting is wrong
+      3  Kafka or a download cannot be reached, or a topic is missing or unsafe
+      4  the state, model or cluster is missing, damaged or made under other settings
+    """
 
 
 app.command()(demo.demo)

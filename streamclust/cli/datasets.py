@@ -9,7 +9,10 @@ import typer
 from typer import Argument, Option
 
 app = typer.Typer(
-    help="Get public data sets to replay.", no_args_is_help=True, rich_markup_mode=None
+    help="Get public data sets to replay.",
+    epilog="Example: streamclust datasets fetch kddcup99",
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
 
 

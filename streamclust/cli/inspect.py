@@ -30,7 +30,7 @@ def inspect(
     encoding: options.Encoding = None,
     member: options.Member = None,
 ) -> None:
-    """Show the fields of files or a topic, with their roles, ranges and problems.
+    """Show the fields of files or a topic: roles, ranges and problems.
 
     It looks at the first records and changes nothing. What it prints is a config file, with the
     findings as comments.

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
@@ -156,3 +157,7 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
     assert "typer" in imported
     assert imported.isdisjoint({"numba", "sklearn", "polars", "kafka", "numpy"})
+
+
+def test_the_version_is_the_packages(command):
+    assert command("--version")[:2] == (0, f"streamclust {version('streamclust')}\n")

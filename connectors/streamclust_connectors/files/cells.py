@@ -93,7 +93,7 @@ def read_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
         numbers = as_numbers(cells.str.replace(",", ".", literal=True))
         if numbers.dtype == pl.Float64:
             return numbers
-    if not cells.str.contains(r"^[^\pL]*\d").any():
+    if not cells.str.contains(r"^[^\pL:]*\d[^:]*$").any():  # only words and times
         return as_numbers(cells)
     normal = cells.str.normalize("NFKC").str.replace(_ACCOUNTANTS_MINUS, "-$1$2")
     point, comma = (normal.str.contains(spelling) for spelling in _SPELLINGS.values())
