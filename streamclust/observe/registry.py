@@ -13,7 +13,8 @@ _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 
 def process_registry() -> CollectorRegistry:
-    disable_created_metrics()  # Prometheus would store each as one more series
+    # Prometheus would store each as one more series.
+    disable_created_metrics()  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     return registry
