@@ -34,7 +34,8 @@ _RECORDS_A_FALSE_INCIDENT = 1e9
 _SILENCE = 1_000_000
 
 _MOST_TALLIED, _MOST_REASONS, _MOST_CHARS = 12, 5, 64
-_ESTABLISHED = 5  # a cluster that got this many of an incident's records is the incident's own
+_ESTABLISHED = 5  # of an incident's records, which tie a cluster to it
+_LEAST_DEPARTURE = 1 / 4  # of the way from the usual to the strangest, for a fault to still show
 _NO_KEY, _OTHER_KEYS = "", "*" * (MAX_KEY_BYTES + 1)
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -51,6 +52,9 @@ class _Field(msgspec.Struct, array_like=True):
 class _Cluster(msgspec.Struct, array_like=True):
     records: _Count = 0
     name: str | None = None
+    # Once the incident is open: the leading reason of its strangest record in this cluster.
+    field: str = ""
+    strangest: _Field | None = None
 
 
 class _Run(msgspec.Struct, array_like=True):
@@ -218,6 +222,11 @@ def _tally(run: _Run, results: Results, row: int) -> None:
     if tally := run.clusters.get(cluster):
         tally.records += 1
         tally.name = None if results.name is None else results.name[row]
+        if run.is_open and (reasons := results.why.get(row)):
+            tally.strangest = tally.strangest or _Field()
+            if novelty > tally.strangest.novelty:
+                tally.field = str(reasons[0]["field"])
+                _note_strangest(tally.strangest, reasons[0], novelty)
     for reason in results.why.get(row, ()):
         _tally_reason(run, reason, novelty)
 
@@ -229,8 +238,12 @@ def _tally_reason(run: _Run, reason: Reason, novelty: float) -> None:
     if field := run.fields.get(name):
         field.records += 1
         if run.is_open and novelty > field.novelty:
-            field.novelty, field.value = novelty, _short(reason["value"])
-            field.usual = [_short(value) for value in reason["usual"]]
+            _note_strangest(field, reason, novelty)
+
+
+def _note_strangest(field: _Field, reason: Reason, novelty: float) -> None:
+    field.novelty, field.value = novelty, _short(reason["value"])
+    field.usual = [_short(value) for value in reason["usual"]]
 
 
 def _short(value: float | str) -> float | str:
@@ -262,23 +275,24 @@ def _describe(kind: str, place: dict[str, Any], key: str, run: _Run) -> Event:
 def _closing(results: Results, row: int, key: str, run: _Run, way: _Pass) -> Event:
     event, reason = _describe("incident_closed", results.locate(row), key, run), "silent"
     if way.zero_at < len(way.rows) and way.rows[way.zero_at] == row:
-        # The first record comes before any cluster of the incident's own can be born.
-        own = [c for c, tally in list(run.clusters.items())[1:] if tally.records >= _ESTABLISHED]
-        goes_on = results.cluster[row] in own and _still_shows(results, row, event["why"])
-        reason = "learnt" if goes_on else "quiet"
+        tally = run.clusters.get(results.cluster.item(row))
+        reason = "learnt" if tally and _still_shows(results, row, tally) else "quiet"
     last = run.last if way.last_row is None else results.locate(way.last_row)
     return event | {"last": last, "reason": reason}
 
 
-def _still_shows(results: Results, row: int, why: list[Reason]) -> bool:
-    """Whether a record departs from the usual as an incident did, in the field that led it."""
-    if not why:
-        return True
-    name, then, usual = str(why[0]["field"]), why[0]["value"], why[0]["usual"]
-    now = read(name, value_at(results.features, row, name))
-    match now, then, usual:
+def _still_shows(results: Results, row: int, tally: _Cluster) -> bool:
+    """Whether a record departs from the usual as the incident's records in its cluster did.
+
+    The cluster alone tells nothing: a fault's records go to ordinary ones until it has its own.
+    """
+    if tally.records < _ESTABLISHED or not (then := tally.strangest):
+        return False
+    now = read(tally.field, value_at(results.features, row, tally.field))
+    match now, then.value, then.usual:
         case float(value), float(strangest), [float(low), float(high)]:
-            return value > high if strangest > high else value < low
+            edge = high if strangest > high else low
+            return (value - edge) * (strangest - edge) > _LEAST_DEPARTURE * (strangest - edge) ** 2
         case str(text), _, _:
-            return text[:_MOST_CHARS] not in usual
+            return text[:_MOST_CHARS] not in then.usual
     return False

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.rig.traffic import readings
 from streamclust.pipeline import Pipeline, Results, StreamSettings, incidents
 from streamclust.pipeline.incidents import Incidents
 from streamclust.storage import StorageError, pack, unpack
@@ -169,6 +170,20 @@ def test_a_fault_that_ends_is_not_called_learnt_because_ordinary_ids_changed_und
     results.cluster = (np.arange(9000) > 6100).astype(np.int64)
     pipeline.conclude(results)
     assert [e["reason"] for _, e in results.events if "reason" in e] == ["quiet"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("end", "reason"), [(3100, "quiet"), (7000, "learnt")])
+def test_the_reason_is_right_when_a_fault_has_the_ids_of_ordinary_clusters(seed, end, reason):
+    """As it does under a shared model that has yet to hear of it."""
+    frame = pl.DataFrame(readings(7000, seed)).drop("label")
+    frame = frame.with_columns(pl.col("x0") + 10 * pl.int_range(7000).is_between(3000, end))
+    shared, pipeline = Pipeline(StreamSettings()), Pipeline(StreamSettings())
+    shared.process(batch_of(frame[:3000], 0))
+    results = pipeline.judge(batch_of(frame, 0))
+    results.cluster = np.asarray(shared.model.predict_many(results.features[0]))
+    pipeline.conclude(results)
+    assert [e["reason"] for _, e in results.events if "reason" in e] == [reason]
 
 
 @pytest.mark.parametrize("content", [b"{", b'{"clock":9,"n_opened":0,"runs":{"a":[0,0,{}]}}'])
