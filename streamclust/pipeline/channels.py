@@ -15,6 +15,9 @@ MAX_LABELS = 1000
 MAX_LABEL_CHARS = 100
 _MAX_CATEGORIES = 4096
 
+# A number that is no feature, as its field has proved to be a counter. It is not missing.
+IGNORED = math.inf
+
 
 class Channels:
     """A feature is a channel if its first value is a number or a boolean."""
@@ -38,12 +41,17 @@ class Channels:
                 self.categories.add(name)
         del self.names[self._limit :]
 
-    def read(self, features: pl.DataFrame, into: Floats) -> None:
-        """Fill `(records, channels)`, with NaN for all that is not a finite number."""
+    def read(self, features: pl.DataFrame, records: pl.DataFrame, into: Floats) -> None:
+        """Fill `(records, channels)`, with NaN or IGNORED for all that is not a finite number."""
         present = set(features.columns)
         for column, name in enumerate(self.names):
             into[:, column] = _numbers(features[name]) if name in present else np.nan
-        into[np.isinf(into)] = np.nan
+        if (finite := np.isfinite(into)).all():
+            return
+        into[~finite] = np.nan
+        for column in np.flatnonzero(~finite.all(axis=0)):
+            if (name := self.names[column]) in records:
+                into[~finite[:, column] & np.isfinite(_numbers(records[name])), column] = IGNORED
 
 
 class LabelCodes:

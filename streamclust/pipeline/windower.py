@@ -9,8 +9,7 @@ import numpy as np
 
 from streamclust.arrays import Floats, Indices
 from streamclust.pipeline import sliding
-from streamclust.pipeline.channels import Channels, LabelCodes
-from streamclust.pipeline.hints import Role
+from streamclust.pipeline.channels import IGNORED, Channels, LabelCodes
 from streamclust.pipeline.results import Results
 from streamclust.pipeline.rings import Rings
 from streamclust.pipeline.roles import Roles
@@ -60,13 +59,6 @@ class Windower:
         evicted = rings.evicted
         rows = self._rows(results, roles)
         rings.widen(len(self.channels.names))
-        # A field that has proved to be a counter or an id has no readings, and none are missing.
-        ignored = [
-            READINGS + column
-            for column, name in enumerate(self.channels.names)
-            if roles.known.get(name) == Role.IGNORE
-        ]
-        rows[:, ignored] = 0
         times = rows[:, sliding.TIME].copy()
         if arrivals is not None:
             rows[:, sliding.TIME] = np.where(np.isnan(times), arrivals, times)
@@ -80,7 +72,8 @@ class Windower:
             counts[sliding.LONG_KEY] += np.count_nonzero(slots < 0)
             start, size, count = run.stop, size + len(cut), count + len(ends)
         cut, ends, completers, window_of = map(np.concatenate, zip(*pieces, strict=True))
-        cut[:, ignored] = np.nan
+        readings = cut[:, READINGS:]
+        readings[readings == IGNORED] = np.nan
         counts[sliding.EVICTED] = rings.evicted - evicted
         counts[sliding.UNTIMED] = np.isnan(times).sum() if roles.time() else 0
         self.records += len(rows)
@@ -148,7 +141,7 @@ class Windower:
         frames = results.batch.placed_frames()
         for (start, frame), features in zip(frames, results.features, strict=True):
             block = rows[start : start + frame.height]
-            self.channels.read(features, block[:, READINGS:])
+            self.channels.read(features, frame, block[:, READINGS:])
             block[:, sliding.TIME] = roles.times(frame)
             block[:, sliding.LABEL] = (
                 self._labels.read(frame[label]) if label and label in frame else sliding.UNLABELLED

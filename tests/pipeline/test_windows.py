@@ -59,6 +59,17 @@ def test_a_field_that_proves_to_be_a_counter_has_no_more_readings_and_none_are_m
     assert stream.irregular["missing"] == 0
 
 
+def test_a_counter_has_the_same_readings_however_it_is_batched():
+    values = np.random.default_rng(0).normal(size=500).tolist()
+    records = [{"x": x, "beat": beat if beat < 300 else x} for beat, x in enumerate(values)]
+    whole, *others = (Stream().feed(records, size=size) for size in (500, 150, 7))
+    assert whole.series("beat")[0] == [0, 1, 2, 3]
+    assert whole.series("beat")[-1] == values[-4:]
+    for other in others:
+        np.testing.assert_array_equal(other.series("beat"), whole.series("beat"))
+        assert other.irregular == whole.irregular
+
+
 def timed(times):
     return [{"time": time, "x": x} for x, time in enumerate(times)]
 
@@ -105,7 +116,7 @@ def obvious_windows(records, length, hop, max_gap):
 @pytest.mark.parametrize(("size", "restart"), [(None, False), (3, False), (37, True)])
 def test_windows_and_classes_are_the_obvious_ones_whatever_the_batches(length, hop, size, restart):
     records = rough_records(400, seed=length)
-    stream = Stream(key="key", window=length, hop=hop, max_gap=10, feature=["x"])
+    stream = Stream(key="key", window=length, hop=hop, max_gap=10, feature=["x", "z"])
     stream.feed(records, size, restart=restart)
     expected, classes = obvious_windows(records, length, hop, 10)
 
