@@ -46,6 +46,7 @@ class Labeller:
     def __init__(self, settings: RetrainSettings) -> None:
         self.ranges = LabelRanges()
         self.names: dict[ClusterId, str] = {}
+        self.ids_since = -math.inf  # in windows cut before, ids meant other clusters
         self._incident_clusters: set[ClusterId] = set()
         self._settings = settings
         self._has_field = settings.label is not None
@@ -120,6 +121,7 @@ class Labeller:
                 owned = slice(None) if key is None else np.flatnonzero(windows.key == key)
                 code = codes.setdefault(name, len(codes))
                 named[owned] = np.where(clusters[owned] == cluster, code, named[owned])
+        named[windows.stamp < self.ids_since] = UNLABELLED
         commonest = _commonest(named)
         share = (named == commonest[:, None]).mean(axis=1)
         others = ((named != UNLABELLED) & (named != commonest[:, None])).mean(axis=1)
@@ -130,7 +132,9 @@ class Labeller:
         ids = [cluster for part in parts for cluster in _commonest(part).tolist()]
         owners = windows.key if windows.form.model_per_key else [""] * len(ids)
         names = [f"{key} cluster {id}".lstrip() for key, id in zip(owners, ids, strict=True)]
-        return Labelling(texts(names), np.full(len(ids), Source.CLUSTER))
+        is_stale = windows.stamp < self.ids_since
+        sources = np.where(is_stale, Source.STRADDLING, Source.CLUSTER)
+        return Labelling(np.where(is_stale, "", texts(names)), sources)
 
 
 def _lie_in(windows: Windows, clusters: set[ClusterId]) -> Flags:

@@ -5,6 +5,7 @@ the key "partitions" it also holds each partition's own checkpoint, and under "s
 The names, pins and freezes that count are those of the models at its top, not of those copies.
 """
 
+import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Literal, TypeAlias
@@ -14,7 +15,7 @@ from streamclust.pipeline.controls import Controls
 from streamclust.pipeline.saved import SavedPipeline, pack_models
 from streamclust.pipeline.saved_controls import controls_in, with_controls
 from streamclust.service.board import MODEL_CHANNEL, NOTICE, Board
-from streamclust.service.control import ControlLog, encode_orders
+from streamclust.service.control import IDS, ControlLog, encode_ids_since, encode_orders
 from streamclust.service.errors import StateError
 from streamclust.service.journal import Journal, to_chunks
 from streamclust.service.key_models import KeyModels
@@ -35,7 +36,7 @@ def open_store(settings: ServiceSettings, *, existing: bool = False) -> Iterator
     client = open_client(settings, settings.group_id)
     with closing(Admin(settings)) as admin:
         if existing and admin.describe(name := f"{settings.topic_prefix}.state") is None:
-            raise StateError(f"{name} holds no model yet: there is no such topic")
+            raise StateError(f"no service has run on topic {settings.topic}: there is no {name}")
         with closing(StateStore(settings, admin, client, prepare_topics(admin, settings))) as store:
             yield store
 
@@ -104,12 +105,13 @@ def replace_state(store: StateStore, saved: Snapshot | None, start: Start) -> di
     controls = controls_in(saved) if saved else Controls()
     # An incident of a replay, or of another topic's, was never opened here.
     seed = saved and {name: part for name, part in saved.items() if name != "incidents"}
+    is_own_backup = saved is not None and saved.get("topic") == topics.input
     plans = []
     for number in range(topics.partitions):
         models = KeyModels(store.journal, number, 0)
         part = parts.get(str(number), {})
         pipeline = _unpack(part["pipeline"] if part else seed, store.settings, models)
-        saved_offset = part.get("offset") if saved and saved.get("topic") == topics.input else None
+        saved_offset = part.get("offset") if is_own_backup else None
         offset = _choose_offset(store, number, start, saved_offset)
         plans.append((Checkpoint(store.origin, offset, pipeline), models))
 
@@ -119,6 +121,8 @@ def replace_state(store: StateStore, saved: Snapshot | None, start: Start) -> di
             writer.begin()
             if number == 0:
                 _replace_controls(store, writer, controls)
+            if number == 0 and not is_own_backup:
+                writer.send(topics.control.name, 0, [IDS], [encode_ids_since(time.time())])
             if number == 0 and topics.shared:
                 _replace_shared(store, writer, saved.get("shared") if saved and parts else None)
             writer.send(topics.state.name, number, stale_keys, [None] * len(stale_keys))

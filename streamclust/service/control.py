@@ -1,12 +1,13 @@
 """The control topic: what operators say of clusters. It is compacted, and its values are JSON.
 
 A key is `name/ID`, `pin/ID` or `freeze`, with `/KEY` after it for one key's model. A tombstone
-takes back what was said. Readers pass over the kinds that they do not know.
+takes back what was said. `ids` says when the ids last began again.
+Readers pass over the kinds that they do not know.
 """
 
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 
 import msgspec
 
@@ -17,11 +18,30 @@ from streamclust.service.journal import Journal
 from streamclust.service.store import StateStore
 from streamclust_connectors.kafka.interface import Messages
 
+IDS = b"ids"
+
 log = logging.getLogger(__name__)
 
 
 class _Name(msgspec.Struct):
     name: str
+
+
+class _Ids(msgspec.Struct, forbid_unknown_fields=True):
+    since: float  # seconds since 1970
+
+
+def encode_ids_since(since: float) -> bytes:
+    return msgspec.json.encode(_Ids(since))
+
+
+def ids_since(messages: Messages, otherwise: float) -> float:
+    """When the ids last began again, if these messages say."""
+    for key, value in zip(messages.keys, messages.values, strict=True):
+        if key == IDS:
+            with suppress(ValueError):
+                otherwise = msgspec.json.decode(value or b"", type=_Ids).since
+    return otherwise
 
 
 def encode_orders(orders: Iterable[Order]) -> tuple[list[bytes], list[bytes | None]]:

@@ -11,7 +11,7 @@ from streamclust.pipeline.controls import Controls
 from streamclust.pipeline.windows import Windows
 from streamclust.retrain.ranges import LabelRange
 from streamclust.retrain.retrainer import Retrainer
-from streamclust.service.control import take_orders
+from streamclust.service.control import ids_since, take_orders
 from streamclust.service.journal import Journal, to_chunks
 from streamclust.service.link import Link
 from streamclust.service.window_log import WindowLog, open_windows
@@ -91,6 +91,7 @@ class Intake:
         before = labeller.names
         for messages in _news(self._control):
             take_orders(messages, self._controls, partial(self._pass_over, "control"))
+            labeller.ids_since = ids_since(messages, labeller.ids_since)
             labeller.names = {
                 (key, cluster): name
                 for _, key, cluster, name in self._controls.orders()

@@ -150,6 +150,8 @@ class Partition:
     def _count(self, results: Results) -> None:
         reasons = (reject.reason for reject in results.batch.rejects)
         self._metrics.count_commit(len(results), int(results.novel.sum()), reasons)
+        if results.name is not None:
+            self._metrics.count_names(results.name)
         if self._cut and self._metrics.naming:
             windows = self._cut.windows
             named = windows.named[windows.model > 0]

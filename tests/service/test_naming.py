@@ -61,7 +61,7 @@ def test_a_name_shows_in_results_and_outlasts_a_restart_and_a_backup_but_not_a_r
     service, tmp_path
 ):
     service.create()
-    assert "holds no model yet" in command(service, "clusters", "name", 0, "early")
+    assert "no service has run" in command(service, "clusters", "name", 0, "early")
     with service.start(max_clusters=5) as worker:
         service.send([readings(2000)])
         service.catch_up()

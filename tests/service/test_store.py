@@ -137,7 +137,7 @@ def test_a_lost_shared_model_and_a_change_to_models_by_key_are_refused(service):
 
 def test_exporting_from_a_mistyped_prefix_makes_no_topics(used):
     settings = used.settings(prefix=f"{used.topic}-typo")
-    with pytest.raises(StateError, match="no such topic"), open_store(settings, existing=True):
+    with pytest.raises(StateError, match="no service has run"), open_store(settings, existing=True):
         pass
 
     assert not [name for name in used.broker.admin.list_topics() if "-typo" in name]

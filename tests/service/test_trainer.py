@@ -12,10 +12,15 @@ from benchmarks.rig.local import wait_until
 from benchmarks.rig.worker import Endpoint
 from streamclust import save
 from streamclust.cli import app
+from streamclust.observe.training import TrainerMetrics
 from streamclust.retrain import stages
+from streamclust.retrain.reports import Outcome
+from streamclust.retrain.retrainer import Retrainer
 from streamclust.retrain.steps import Child, run_here
 from streamclust.service import trainer
 from streamclust.service.catalogue import Catalogue
+from streamclust.service.intake import Intake
+from streamclust.service.link import open_link
 from streamclust.service.trainer import Trainer
 from streamclust_connectors.kafka.interface import BrokerError
 from tests.retrain.streams import NearestMean, keep_every_channel, use_nearest_mean
@@ -48,6 +53,23 @@ def listing(service):
 def once(service, force=False, **changes):
     settings = service.settings(label_delay=0, predict_budget=1e6, **changes)
     return Trainer(settings, threading.Event()).run_once(force)
+
+
+def test_after_a_reset_a_name_does_not_fall_on_the_windows_of_the_old_ids(service):
+    service.client = "librdkafka"
+    service.create()
+    service.process([levels((0, 600))], window=8)
+    command(service, "state", "reset", "--from", "latest")
+    service.process([levels((500, 600), (0, 600))], window=8)
+    with open_link(service.settings()) as link:
+        retrainer = Retrainer(service.settings())
+        intake = Intake(link, retrainer, TrainerMetrics(Outcome))
+        assert len(retrainer.sample.windows) == 299
+        link.send(link.topics.control, [b"name/0"], [b'{"name": "high"}'])
+        intake.update()
+    named = retrainer.sample.windows[retrainer.sample.labelling.classes == "high"]
+    assert len(named)
+    assert named.readings(["x"]).mean(axis=2).min() > 200
 
 
 def test_ids_then_names_then_labels_are_learnt_and_the_sample_outlasts_its_windows(service):
