@@ -1,7 +1,8 @@
 """What `inspect` found, as a config file with the findings for comments."""
 
+import shlex
 import textwrap
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,8 +19,8 @@ _LISTED_SOURCES = 5
 _LISTED_VALUES = 3
 
 
-def as_config(survey: Survey, place: str) -> Iterator[str]:
-    """`place` is what a record's position is called."""
+def as_config(survey: Survey, place: str, flags: Sequence[str]) -> Iterator[str]:
+    """`place` is what a record's position is called. `flags` are those that no config holds."""
     columns = survey.columns()
     for source in list(survey.sources.values())[:_LISTED_SOURCES]:
         yield from _comment(f"{source.name}: {source.description}")
@@ -40,7 +41,8 @@ def as_config(survey: Survey, place: str) -> Iterator[str]:
         yield from (f"# {phrases.printable(line)}" for line in tomli_w.dumps(setting).splitlines())
         suggested += setting.values()
     yield ""
-    yield "# Save this as streamclust.toml, and pass --config streamclust.toml to replay or run."
+    passed = shlex.join(["--config", "streamclust.toml", *flags])
+    yield from _comment(f"Save this as streamclust.toml, and pass {passed} to replay or run.")
     yield tomli_w.dumps(_settings(survey, suggested)).rstrip()
 
 

@@ -65,4 +65,7 @@ def inspect(
         survey.read(peek(settings, records), records)
     if not survey.sources:
         raise InputError(f"{settings.topic} has no messages yet")
-    print("\n".join(as_config(survey, "line" if files else "offset")))
+    stated = (name for name in ("separator", "decimal", "encoding", "member") if given[name])
+    flags = [f"--{name}={given[name]}" for name in stated]
+    flags += {True: ["--header"], False: ["--no-header"], None: []}[header]
+    print("\n".join(as_config(survey, "line" if files else "offset", flags)))

@@ -68,7 +68,8 @@ class Summary:
             yield f"and {counted(more, 'more file')}"
         roles, values = self._pipeline.roles, self._tally.values
         features, label = roles.learnt(), roles.label()
-        texts = [f for f in features if f not in values or values[f].texts > values[f].numbers]
+        texts = [f for f in features if f in values and values[f].texts > values[f].numbers]
+        texts = [f for f in features if f in texts or roles.known[f] == Role.CATEGORY]
         other_labels = [name for name in roles.having(Role.LABEL) if name != label]
         use = "scoring and training" if self._retraining else "scoring only"
         groups = {
@@ -129,8 +130,7 @@ class Summary:
     def _skipped_rows(self) -> Iterator[str]:
         tally = self._tally
         if tally.passed_over:
-            conditions = ", ".join(self._pipeline.settings.where)
-            yield f"Passed over {counted(tally.passed_over, 'record')} that are not {conditions}"
+            yield f"Passed over {counted(tally.passed_over, 'record')}, by --where"
         if not (total := tally.rejected.total()):
             return
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.rejected.most_common())
@@ -149,9 +149,20 @@ class Summary:
                 yield from self._wrapped(
                     "Note: ",
                     f"{name} holds numbers, but also text in {counted(values.texts, 'record')}, "
-                    f"read as a category; the first is '{phrases.text(text)}' "
+                    f"which counts as no reading; the first is '{phrases.text(text)}' "
                     f"on line {self._place(place)}.",
                 )
+        if self._pipeline.frozen:
+            yield "Note: the model is frozen, so it learnt nothing from these records."
+        for source in tally.sources.values():
+            learnt = self._pipeline.roles.learnt() if source.fields else ()
+            if absent := [name for name in learnt if name not in source.fields]:
+                yield from self._wrapped(
+                    "Note: ",
+                    f"{self._file(source.name)} lacks {counted(len(absent), 'field')} that the "
+                    f"model has from other records: {', '.join(absent[:_LISTED_FILES])}.",
+                )
+                break
         for name in self._pipeline.roles.counters():
             yield from self._wrapped(
                 "Note: ",

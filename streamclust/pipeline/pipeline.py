@@ -41,7 +41,7 @@ class Pipeline:
     ) -> None:
         self.settings = settings
         self.roles = Roles(settings)
-        self._where = Where(settings.where)
+        self.where = Where(settings.where)
         self.model = self._new_model()
         self.keyed: KeyedModels | None = None
         if settings.model_per_key:
@@ -66,7 +66,7 @@ class Pipeline:
         """The first half of `process`, after which the results' ids may still be replaced."""
         if batch.source:
             self.roles.declare(batch.source)
-        batch = self._where.choose(batch)
+        batch = self.where.choose(batch)
         features = [self.roles.features(frame) for _, frame in batch.placed_frames()]
         if features:
             blank = np.concatenate([_blank_rows(frame) for frame in features])

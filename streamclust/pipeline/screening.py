@@ -19,7 +19,7 @@ _FEWEST_IN_A_SHORT_TABLE = 20
 _FEWEST_TICKS = 10
 # A few gigabytes, slowly growing, look just like seconds since 1970.
 _AMOUNT = re.compile(
-    r"(^|_)(bytes?|octets|mem|memory|heap|rss|size|used|free|total|hz|freq(uency)?)(_|$)"
+    r"(^|_)(bytes?|octets|mem|memory|heap|rss|size|disk|used|free|total|hz|freq(uency)?)(_|$)"
 )
 
 # A field's first values. Text is kept as a checksum, as all that matters is whether it repeats.

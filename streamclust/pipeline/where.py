@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from streamclust_connectors.batch import Batch, plain_name
 
-CONDITION = re.compile(r"\s*(\S.*?)(!?=)=?(.*)", re.DOTALL)
+CONDITION = re.compile(r"\s*([^=]*?[^\s=<>~!])\s*(!?=)=?(.*)", re.DOTALL)
 
 
 class Where:
@@ -22,6 +22,7 @@ class Where:
             match = CONDITION.fullmatch(condition)
             assert match
             self._values[plain_name(match[1]), match[2] == "="].append(match[3].strip().lower())
+        self.unseen = {field for field, _ in self._values}  # the fields that no record has had
 
     def choose(self, batch: Batch) -> Batch:
         if not self._values or not batch.frames:
@@ -34,6 +35,7 @@ class Where:
             found = np.zeros(frame.height, np.bool_)
             for name in frame.columns:
                 if plain_name(name) == field:
+                    self.unseen.discard(field)
                     found |= _is_among(frame[name], values)
             meets &= found == is_wanted
         return meets

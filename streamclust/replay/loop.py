@@ -23,11 +23,19 @@ from streamclust_connectors.batch import Batch, Source
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files import TableOptions, open_writer, read_files
 from streamclust_connectors.files.content import name_of
+from streamclust_connectors.files.writer import SUFFIXES
 
 if TYPE_CHECKING:
     from streamclust.replay.retraining import Retraining
 
 _LISTED_FIELDS = 12
+_WRITTEN: dict[str, Sequence[str]] = {
+    "output": SUFFIXES,
+    "rejects": SUFFIXES,
+    "save": (),
+    "report": (".html", ".htm"),
+    "events": (".jsonl",),
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class ReplayFiles:
     def check(self) -> None:
         """Refuse now a file that could not be written at the end, or that would replace another."""
         taken = {path.resolve() for path in (*self.inputs, self.labels) if path}
-        for option in ("output", "rejects", "save", "report", "events"):
+        for option, suffixes in _WRITTEN.items():
             if not (path := getattr(self, option)):
                 continue
             if path.resolve() in taken:
@@ -56,6 +64,10 @@ class ReplayFiles:
                 raise SettingsError(f"--{option} {path}: that is a folder")
             if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
                 raise SettingsError(f"--{option} {path}: its folder is missing or read-only")
+            if suffixes and path.suffix.lower() not in suffixes:
+                raise SettingsError(
+                    f"--{option} {path}: its name must end in {', '.join(suffixes)}"
+                )
             taken.add(path.resolve())
 
 
@@ -167,6 +179,9 @@ class Replay:
 
     def _check_outcome(self) -> None:
         roles, tally = self.pipeline.roles, self.tally
+        if tally.records or tally.passed_over:
+            for name in sorted(self.pipeline.where.unseen):
+                raise SettingsError(f"--where: no record has a field called {name}")
         if tally.passed_over and not tally.records:
             conditions = " ".join(f"--where {each}" for each in self.pipeline.settings.where)
             raise SettingsError(

@@ -12,7 +12,6 @@ import polars as pl
 from streamclust.pipeline import Results
 from streamclust.pipeline.results import VERDICT_FIELDS
 from streamclust_connectors.batch import Batch
-from streamclust_connectors.errors import InputError
 
 
 def results_table(
@@ -59,8 +58,6 @@ def rejects_table(batch: Batch, file: str) -> pl.DataFrame:
 @contextmanager
 def open_events(path: Path) -> Iterator[Callable[[Results], None]]:
     """A function that appends a batch's events as JSON Lines. The file appears once it is whole."""
-    if path.suffix.lower() != ".jsonl":
-        raise InputError(f"{path}: events are JSON Lines, so the name ends in .jsonl")
     encoder = msgspec.json.Encoder()
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
         whole = Path(folder, "whole")

@@ -133,7 +133,7 @@ def test_a_replay_writes_events_and_an_open_incident_goes_on_after_a_save(comman
     assert (opened["file"], closed["file"], closed["key"]) == ("a.csv", "b.csv", "7")
     assert opened["time"] == frame["when"][opened["line"] - 2]
     assert opened["why"][0]["field"] == "flow"
-    assert "ends in .jsonl" in command("replay a.csv --events events.csv").err
+    assert "must end in .jsonl" in command("replay a.csv --events events.csv").err
 
 
 def test_padding_is_no_part_of_a_name(command):

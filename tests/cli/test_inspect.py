@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 from tests.cli.plant import plant
 
@@ -54,9 +55,9 @@ def test_a_users_text_cannot_become_a_setting(command):
 
 
 def test_a_condition_that_nothing_meets_is_an_error(command):
-    outcome = command("replay plant.csv --where mode=nothing")
+    outcome = command("replay plant.csv --where temp=nothing")
     assert outcome.code == 2
-    assert "--where mode=nothing: none of the 4,000 records" in outcome.err
+    assert "--where temp=nothing: none of the 4,000 records" in outcome.err
 
 
 def test_standard_input_parquet_and_a_numbered_spreadsheet_give_the_same_clusters(command):
@@ -69,3 +70,23 @@ def test_standard_input_parquet_and_a_numbered_spreadsheet_give_the_same_cluster
     subprocess.run(piped, input=Path("plant.csv").read_bytes(), check=True, capture_output=True)
     first, *others = (pl.read_csv(p)["cluster", "novelty"] for p in Path().glob("*.out.csv"))
     assert [first.equals(other) for other in others] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--where moed!=idle", "no record has a field called moed"),
+        ("--where temp>=20", "should be FIELD=VALUE"),
+        ("--report r.pdf", "must end in .html"),
+        ("--events e.csv", "must end in .jsonl"),
+    ],
+)
+def test_a_slip_in_a_flag_is_not_passed_over(command, flags, message):
+    outcome = command(f"replay plant.csv {flags}")
+    assert (outcome.code, message in outcome.err) == (2, True)
+
+
+def test_a_column_that_a_later_file_lacks_is_pointed_out(command):
+    plant().rename({"temp": "heat"}).write_csv("later.csv")
+    shown = " ".join(command("replay plant.csv later.csv").out.split())
+    assert "lacks 1 field that the model has from other records" in shown

@@ -70,6 +70,8 @@ def find_layout(name: str, head: Chunk, options: TableOptions) -> Layout:
         counters = [n for i, n in enumerate(names) if width > 1 and _counts(_column(body, i))]
         first_line = 1
     check_columns(name, names)
+    if len(names) == 1:
+        notes[0] = "one column"
     columns = [_column(body, place) for place in range(len(names))]
     units = {n: unit for n, cells in zip(names, columns, strict=True) if (unit := find_unit(cells))}
     if units:
