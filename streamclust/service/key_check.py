@@ -1,23 +1,16 @@
-"""Checks that a topic is partitioned by key, as a model for each key needs.
+"""Checks that a topic is partitioned by key, as a model for each key needs."""
 
-Producers hash keys in different ways, so there is no formula to check. Instead each partition
-posts a sample of its keys: those that hash lowest, so that samples of the same keys coincide.
-"""
-
-import heapq
 import logging
-import zlib
-from collections import Counter
 from collections.abc import Mapping
 
 from streamclust.observe.metrics import Metrics
 from streamclust.service.board import Board, channel_of
 from streamclust.service.errors import TopicError
+from streamclust.service.key_samples import sample_keys, split_keys
 from streamclust.service.partition import Partition
 from streamclust.service.store import StateStore
 from streamclust.service.topics import Topic
 
-_SAMPLE_SIZE = 256
 _TOLERATED_STRAYS = 2
 
 log = logging.getLogger(__name__)
@@ -52,8 +45,7 @@ class KeyCheck:
         assert partition.results is not None
         channel, keys = channel_of(partition.number), partition.results.key
         posted = self._board.latest.get(channel, {}).get("keys", [])
-        seen = {*posted, *(() if keys is None else keys.unique())}
-        sample = heapq.nsmallest(_SAMPLE_SIZE, seen, lambda key: (zlib.crc32(key.encode()), key))
+        sample = sample_keys(posted, () if keys is None else keys.unique())
         if sample == posted:
             return False
         self._board.latest[channel] = notice = {"keys": sample}
@@ -61,15 +53,12 @@ class KeyCheck:
         return True
 
     def _check(self) -> None:
-        # Until the settings are checked, the notices may be those of a service with one model.
-        samples = (notice.get("keys", ()) for notice in self._board.latest.values())
-        homes = Counter(key for sample in samples for key in sample)
-        split = {key for key, partitions in homes.items() if partitions > 1}
+        split, sampled = split_keys(self._board.latest.values())
         self._metrics.split_keys.set(len(split))
-        if len(split) * 2 > len(homes) and len(split) > _TOLERATED_STRAYS:
+        if len(split) * 2 > sampled and len(split) > _TOLERATED_STRAYS:
             raise TopicError(
                 f"{self._input} is not partitioned by key, as --model-per-key needs: {len(split)} "
-                f"of {len(homes)} keys sampled, such as {min(split)!r}, are on several partitions. "
+                f"of {sampled} keys sampled, such as {min(split)!r}, are on several partitions. "
                 "Make the device the Kafka key of its messages, then use `streamclust state reset`"
             )
         if new := split - self._reported:

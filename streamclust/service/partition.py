@@ -16,6 +16,7 @@ from streamclust.service.answers import MAX_KEY_BYTES, reject_messages, result_m
 from streamclust.service.event_log import send_events
 from streamclust.service.journal import to_chunks
 from streamclust.service.key_models import KeyModels
+from streamclust.service.key_samples import sample_keys
 from streamclust.service.restoring import first_checkpoint, restore_pipeline, resume_offset
 from streamclust.service.ring_log import RingLog
 from streamclust.service.store import CHECKPOINT, Checkpoint, StateStore
@@ -44,6 +45,7 @@ class Partition:
         self.number = number
         self.unread = Messages([], [], [], [] if store.settings.window else None)
         self.results: Results | None = None  # learnt, but not yet committed
+        self.window_keys: list[str] = []  # a sample
         self._cut: Cut | None = None
         self._ring_log = RingLog()
         self._answered = Messages([], [], [])
@@ -91,6 +93,8 @@ class Partition:
         windows, share = self._cut.windows, len(arrivals) / max(len(self.results), 1)
         spare = spare_time(self._store.settings.client, share, windows.form.hop)
         self._cut.windows = replace(windows, spare=spare)
+        if self._store.shares_ids:
+            self.window_keys = sample_keys(self.window_keys, windows.key.tolist())
         return self._cut
 
     def commit(self) -> tuple[Results, Messages]:

@@ -5,6 +5,7 @@ partition 0. That worker consolidates the offers into the shared model, which gi
 its `cluster`. Results that the shared model lags too far behind are held until it catches up.
 """
 
+import logging
 import time
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -18,9 +19,11 @@ from streamclust.pipeline.controls import Controls, Marks
 from streamclust.pipeline.events import Event, change_event
 from streamclust.service.board import MODEL_CHANNEL, Board, channel_of
 from streamclust.service.errors import RESTORE_OR_RESET, StateError
+from streamclust.service.key_samples import split_keys
 from streamclust.service.partition import Partition
 from streamclust.service.store import StateStore
 from streamclust.service.topics import Topic
+from streamclust.storage import Snapshot
 
 REFRESH = 1.0  # seconds between offers, and between consolidations, while nobody waits
 PATIENCE = 3.0  # seconds that results are held, if there is an older shared model to use
@@ -28,6 +31,8 @@ PATIENCE = 3.0  # seconds that results are held, if there is an older shared mod
 # How far a partition may run ahead of what the shared model has seen of it.
 _MAX_LEAD_SHARE = 0.25
 _MAX_LEAD_RECORDS = 100_000
+
+log = logging.getLogger(__name__)
 
 
 class _Offer(NamedTuple):
@@ -49,6 +54,7 @@ class SharedIds:
         self._leader: Partition | None = None
         self._consolidated_at = 0.0
         self._marks = Marks()
+        self._has_split_keys = False
         self._news: list[Event] = []
         self._board.follow(MODEL_CHANNEL)
 
@@ -131,6 +137,7 @@ class SharedIds:
         if model.n_records == last.records or not (awaited or now - last.time > REFRESH):
             return last
         notice = {"records": model.n_records, "awaited": awaited, "model": model.snapshot()}
+        notice["keys"] = partition.window_keys
         self._board.post(partition, channel_of(partition.number), notice)
         return _Offer(model.n_records, now)
 
@@ -151,6 +158,7 @@ class SharedIds:
             return
         self._leader = first
         if first is None:
+            self._check_window_keys([])
             for channel in self._channels:
                 self._board.unfollow(channel)
             return
@@ -172,6 +180,7 @@ class SharedIds:
         while self._board.refresh(0.01):
             pass  # one consolidation serves all the offers that are on their way
         offers = {channel: latest[channel] for channel in self._channels if channel in latest}
+        self._check_window_keys(offers.values())
         models = []
         for channel, offer in offers.items():
             with self._store.naming_damage(channel, self._board.topic.name):
@@ -191,6 +200,18 @@ class SharedIds:
         latest[MODEL_CHANNEL] = notice
         self._adopt()
         self._consolidated_at = time.monotonic()
+
+    def _check_window_keys(self, offers: Iterable[Snapshot]) -> None:
+        """The clusters are right even so, which is why the worker goes on."""
+        split, sampled = split_keys(offers)
+        self._metrics.split_keys.set(len(split))
+        if split and not self._has_split_keys:
+            log.warning(
+                "%s is not partitioned by key, as --window needs: %d of %d keys sampled, such as "
+                "%r, are on several partitions, so each of their windows lacks records",
+                *(self._store.topics.input, len(split), sampled, min(split)),
+            )
+        self._has_split_keys = bool(split)
 
 
 def _changes(model: IBFsART, earlier: IBFsART) -> list[Event]:

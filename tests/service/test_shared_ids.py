@@ -86,3 +86,17 @@ def test_results_wait_for_the_first_shared_model_but_not_for_ever_for_a_later_on
         service.catch_up()
 
     assert len(service.results()) == 2200
+
+
+def test_a_key_whose_windows_are_split_among_partitions_is_reported(service, caplog):
+    service.client = "librdkafka"
+    service.create(2)
+    with service.start(window=4) as worker:
+
+        def is_reported():
+            service.send([readings(20)] * 4, [b"left", b"right", b"both", b"both"])
+            return worker.metric("streamclust_split_keys")
+
+        assert wait_until(is_reported, "the gauge") == 1
+    (warning,) = (line for line in caplog.messages if "as --window needs" in line)
+    assert "1 of 3 keys sampled, such as 'both'" in warning
