@@ -52,10 +52,10 @@ def options(connection: Connection) -> dict[str, Any]:
 
 
 @contextmanager
-def _as_broker_errors() -> Iterator[None]:
+def _as_broker_errors(*others: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (KafkaError, OSError) as error:
+    except (KafkaError, OSError, *others) as error:
         cause = next((item for item in error.args if isinstance(item, KafkaError)), error)
         raise BrokerError(str(cause)) from error
 
@@ -177,7 +177,8 @@ class _Writer:
         values: Sequence[bytes | None],
     ) -> None:
         send = self._producer.send
-        with _as_broker_errors():
+        # A ValueError is for a partition so new that the broker asked has yet to hear of it.
+        with _as_broker_errors(ValueError):
             self._deliveries += [
                 send(topic, value, key, None, partition)
                 for key, value in zip(keys, values, strict=True)
@@ -236,6 +237,8 @@ class _Member:
             self._joined, self._stable_at = True, time.monotonic()
         elif time.monotonic() - self._stable_at > self._patience:
             raise BrokerError(f"could not join the group within {self._patience:.0f} s")
+        elif not held:
+            self._joined = False
         return frozenset(place.partition for place in held) if self._joined else None
 
     def close(self) -> None:

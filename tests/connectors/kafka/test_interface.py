@@ -54,7 +54,7 @@ def test_a_new_writer_fences_the_old_one_and_aborts_its_transaction(broker, kafk
         for _ in range(2):
             reader.start(0, 0)
             assert reader.position(0) == 0
-            assert read_to(reader, 5) == ([0, 1], [b"a", None], [None, b"kept"])
+            assert read_to(reader, 5) == Messages([0, 1], [b"a", None], [None, b"kept"])
             reader.stop(0)
 
 
@@ -65,6 +65,12 @@ def test_a_message_that_the_broker_refuses_is_an_error(kafka, topic, transaction
         if transactional:
             writer.begin()
         writer.send(topic, 0, [None, None], [b"x" * 600_000, b"small"])
+        writer.flush()
+
+
+def test_a_partition_that_the_broker_does_not_know_is_an_error(kafka, topic):
+    with closing(kafka.writer(None, message_limit=LIMIT)) as writer, pytest.raises(BrokerError):
+        writer.send(topic, 2, [None], [b"x"])
         writer.flush()
 
 
