@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     help="List, publish or roll back a service's classifiers.",
+    epilog="\b\nExamples:\n"
+    "  streamclust models list --topic sensors\n"
+    "  streamclust models rollback --topic sensors",
     no_args_is_help=True,
     rich_markup_mode=None,
 )

@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     from streamclust.service.store import StateStore
 
 app = typer.Typer(
-    help="Back up, seed or reset a service's state.", no_args_is_help=True, rich_markup_mode=None
+    help="Back up, seed or reset a service's state.",
+    epilog="\b\nExamples:\n"
+    "  streamclust state export flows.backup --topic flows\n"
+    "  streamclust state reset --topic flows --from latest",
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
 
 File = Annotated[Path, Argument(metavar="FILE", show_default=False)]
