@@ -7,6 +7,11 @@ from typing import Any
 from streamclust.online import IBFsART
 from streamclust.storage import Snapshot, StorageError, pack, unpack, write_atomically
 
+_FOR_A_PIPELINE = (
+    "save the step that is ours, or pickle the whole. A channel selector and a classifier can be "
+    "saved together as a SelectedChannelsClassifier"
+)
+
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a model to a file. A reader finds the old file or the new one, never a part."""
@@ -33,7 +38,11 @@ def to_snapshot(model: Any) -> Snapshot:
     from streamclust.series import stored
 
     if not isinstance(model, stored.Storable):
-        raise TypeError(f"only streamclust's models can be saved, not a {type(model).__name__}")
+        kind = type(model).__name__
+        raise TypeError(
+            f"only streamclust's models can be saved, not a {kind}: "
+            + (_FOR_A_PIPELINE if kind == "Pipeline" else "call save(model, path)")
+        )
     return {"kind": "series", "model": stored.snapshot(model)}
 
 

@@ -101,7 +101,7 @@ def train(
             trial = Trial.on_test_cases(*given, testing.cases, testing.labels)
         else:
             trial = Trial.by_cross_validation(*given, folds, seed)
-    except (ValueError, MemoryError) as error:
+    except (ValueError, MemoryError, RuntimeError) as error:
         raise ExpectedError(f"cannot train on {file}: {error}") from error
     if as_json:
         print(json.dumps({"method": method, "paper": paper, "seed": seed, **_totals(trial)}))
@@ -150,6 +150,7 @@ def _totals(trial: "Trial") -> dict[str, Any]:
         "classes": trial.classes,
         "confusion": trial.confusion.tolist(),
         "channels_selected": trial.channels_selected,
+        "channel_reasons": trial.channel_reasons,
         "fit_seconds": round(trial.fit_seconds, 3),
     }
 
@@ -159,6 +160,8 @@ def _report(trial: "Trial", method: str) -> Iterator[str]:
     if trial.channels_selected:
         kept = ", ".join(map(str, trial.channels_selected))
         yield f"Of {trial.model.n_channels_in_} channels, counted from 0, it keeps {kept}."
+    for channel, reason in enumerate(trial.channel_reasons or ()):
+        yield f"  {channel} {printable(reason)}"
     if trial.folds:
         yield f"\nScored by {trial.folds}-fold cross-validation, as there is no --test:"
     else:

@@ -83,6 +83,7 @@ class DTWAffinityClassifier(SeriesClassifier):
 
     @property
     def exemplars_(self) -> list[Floats]:
+        self._require_fit()
         return list(self._exemplars)
 
     @property

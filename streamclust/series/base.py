@@ -1,6 +1,7 @@
 """What every series estimator shares: checked input, labels as codes, and a seed."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,9 +15,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state, check_scalar
 
 from streamclust.arrays import Floats, Indices
-from streamclust.series.collection import Collection
-from streamclust.series.labels import as_column, encode_labels
+from streamclust.series.collection import Collection, channel_names
+from streamclust.series.labels import as_column, encode_labels, require_same_types
 from streamclust.series.stored import Storable
+
+# More channels than this for each step, and the axes are probably the wrong way round.
+_LIKELY_CHANNELS_A_STEP = 4
 
 
 def random_generator(random_state: Any) -> np.random.Generator:
@@ -37,16 +41,40 @@ def scale_by_effort(usual: int, effort: float) -> int:
     return math.ceil(usual * effort)
 
 
-class SeriesEstimator(Storable, BaseEstimator):  # type: ignore[misc]
-    """A supervised estimator. Fitting sets `classes_` and `n_channels_in_`."""
+def _warn_of_swapped_axes(series: Collection) -> None:
+    if series.channels > _LIKELY_CHANNELS_A_STEP * (steps := series.lengths.max()):
+        warnings.warn(
+            f"X has {series.channels} channels of {steps} steps. If it is (cases, time, channels), "
+            "give X.transpose(0, 2, 1)",
+            stacklevel=5,
+        )
+
+
+class SeriesEstimator(Storable, BaseEstimator, ABC):  # type: ignore[misc]
+    """A supervised estimator. A subclass sees only checked series, and classes numbered from 0.
+
+    Fitting sets `classes_`, `n_channels_in_` and, if the cases are frames, `channel_names_in_`.
+    """
+
+    channel_names_in_: list[str] | None = None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        with self._fitting(X, y) as (series, codes):
+            self._fit(series, codes)
+        return self
+
+    @abstractmethod
+    def _fit(self, series: Collection, codes: Indices) -> None: ...
 
     @contextmanager
     def _fitting(self, X: Any, y: Any) -> Iterator[tuple[Collection, Indices]]:
         """Checked series and codes. A fit that then fails, or is interrupted, leaves no model."""
         series = Collection.of(X)
         self.classes_, codes = encode_labels(y, len(series))
-        self.n_channels_in_ = series.channels
+        self.n_channels_in_, self.channel_names_in_ = series.channels, channel_names(X)
         try:
+            if series is not X and not self.channel_names_in_:
+                _warn_of_swapped_axes(series)
             yield series, codes
         except BaseException:
             # Or an earlier fit's parts would answer under the new classes' names.
@@ -56,15 +84,19 @@ class SeriesEstimator(Storable, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
-    def _accept(self, X: Any) -> Collection:
-        name = type(self).__name__
+    def _require_fit(self) -> None:
         if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"this {name} is not fitted yet: call fit first")
-        series = Collection.of(X)
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+    def _accept(self, X: Any) -> Collection:
+        self._require_fit()
+        series, name, fitted = Collection.of(X), type(self).__name__, self.channel_names_in_
+        if fitted and (columns := channel_names(X)) not in (None, fitted):
+            raise ValueError(f"X has the columns {columns}, but this {name} was fitted on {fitted}")
         if series.channels != self.n_channels_in_:
             raise ValueError(
                 f"X has {series.channels} channels, but this {name} was fitted on "
-                f"{self.n_channels_in_}; X must be (cases, channels, time)"
+                f"{self.n_channels_in_}; X must be (cases, channels, time), and one case x is [x]"
             )
         return series
 
@@ -85,27 +117,16 @@ class AnyLabelClassifier(ClassifierMixin):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the cases that are named rightly."""
         predicted = self.predict(X)
-        pairs = zip(
-            predicted.astype(object), as_column(y, len(predicted)).astype(object), strict=True
-        )
-        hits = [named == true for named, true in pairs]
+        truth = as_column(y, len(predicted)).astype(object)
+        require_same_types(truth, self.classes_.astype(object))
+        hits = [named == true for named, true in zip(predicted.astype(object), truth, strict=True)]
         return float(np.average(hits, weights=sample_weight))
 
 
-class SeriesClassifier(AnyLabelClassifier, SeriesEstimator, ABC):
-    """A subclass sees only checked series, and classes numbered from 0."""
-
-    def fit(self, X: Any, y: Any) -> Self:
-        with self._fitting(X, y) as (series, codes):
-            self._fit(series, codes)
-        return self
-
+class SeriesClassifier(AnyLabelClassifier, SeriesEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """`(cases, classes)`, in the order of `classes_`."""
         return self._predict_proba(self._accept(X))
-
-    @abstractmethod
-    def _fit(self, series: Collection, codes: Indices) -> None: ...
 
     @abstractmethod
     def _predict_proba(self, series: Collection) -> Floats: ...

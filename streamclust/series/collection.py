@@ -27,9 +27,9 @@ class Collection(Storable):
         """Check what a user gave, and pack it."""
         if isinstance(X, Collection):
             return X
-        is_list = isinstance(X, list | tuple) or getattr(X, "shape", ()) == (_size(X),)
-        if is_list and _size(X) and np.ndim(next(iter(X))):
-            series = cls.joined([_one_case(case, index) for index, case in enumerate(X)])
+        if _is_list(X) and np.ndim(next(iter(X))):
+            names = channel_names(X)
+            series = cls.joined([_one_case(case, index, names) for index, case in enumerate(X)])
         else:
             series = cls.stacked(_whole_array(X))
         series._refuse_unusable_values()
@@ -122,18 +122,28 @@ class Collection(Storable):
         )
 
 
+def channel_names(X: Any) -> list[str] | None:
+    """The columns of X's first case, if that is a frame."""
+    return _columns(next(iter(X))) if _is_list(X) else None
+
+
+def _columns(case: Any) -> list[str] | None:
+    return list(map(str, case.columns)) if hasattr(case, "columns") else None
+
+
+def _is_list(X: Any) -> bool:
+    """Whether X is a row of objects, not empty, which may be cases."""
+    shape = (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ())
+    return len(shape) == 1 and shape[0] > 0
+
+
 def _unmasked(X: Any) -> Any:
     """NumPy would drop a mask, and pass off what lies under it as readings."""
     return np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else X
 
 
-def _size(X: Any) -> int:
-    shape = getattr(X, "shape", None)
-    return shape[0] if shape else len(X) if isinstance(X, list | tuple) else 0
-
-
 def _whole_array(X: Any) -> Floats:
-    if isinstance(X, list | tuple | np.ndarray) and np.ndim(X) == 1:
+    if _is_list(X):
         raise ValueError(
             f"X has shape {np.shape(X)}, but must be {_SHAPES}. Reshape your data: "
             "one series x is [x]"
@@ -141,15 +151,28 @@ def _whole_array(X: Any) -> Floats:
     X = _unmasked(X)
     # check_array takes longer than a small prediction does.
     is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim > 1 and X.size
-    cases: Floats = X if is_plain else check_array(X, ensure_all_finite=False, allow_nd=True)
+    try:
+        cases: Floats = X if is_plain else check_array(X, ensure_all_finite=False, allow_nd=True)
+    except ValueError as error:
+        raise ValueError(f"X must be {_SHAPES}, and hold only readings: {error}") from error
     if cases.ndim > 3 or not cases.size:
         raise ValueError(f"X must be {_SHAPES}, not of shape {cases.shape}")
+    if cases.shape[1:] == (1,) and len(cases) > 1:
+        raise ValueError(
+            f"X is one column (n_features=1), which would be {len(cases)} series of one step "
+            "each. If it is one series, give X.T"
+        )
     return cases[:, None] if cases.ndim == 2 else cases
 
 
-def _one_case(case: Any, index: int) -> Floats:
-    case = _unmasked(case)
+def _one_case(case: Any, index: int, names: list[str] | None) -> Floats:
+    """A frame has a row for each step, as in pandas and aeon, and so is turned."""
+    case, columns = _unmasked(case), _columns(case)
+    if columns != names:
+        raise ValueError(f"case {index} has the columns {columns}, but case 0 has {names}")
     try:
+        if columns is not None:
+            case = check_array(case, dtype=np.float64, ensure_all_finite=False).T
         values = np.atleast_2d(np.asarray(case).astype(np.float64, casting="same_kind", copy=False))
     except (TypeError, ValueError) as error:
         raise ValueError(f"case {index} is not an array of real numbers: {error}") from error

@@ -15,7 +15,7 @@ def encode_labels(y: Any, cases: int) -> tuple[NDArray[Any], Indices]:
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
     labels = as_column(y, cases)
-    classes, codes = _distinct_objects(labels) if labels.dtype == object else _distinct(labels)
+    classes, codes = _distinct(labels)
     for code, label in enumerate(classes.tolist()):
         if label is None or str(label) in ("<NA>", "NaT") or _is_not_finite(label):
             case = np.argmax(codes == code)
@@ -39,14 +39,24 @@ def as_column(y: Any, cases: int) -> NDArray[Any]:
         labels = np.asarray(column_or_1d(labels, warn=True))
     if len(labels) != cases:
         raise ValueError(f"there are {cases} cases but {len(labels)} labels")
-    return labels
+    # scikit-learn's metrics cannot take NumPy's text of any width, and its dtype has no name.
+    return labels.astype(object) if labels.dtype.kind == "T" else labels
+
+
+def require_same_types(labels: NDArray[Any], classes: NDArray[Any]) -> None:
+    """The label "1" would never equal the class 1, and a good model would score nothing."""
+    spelt = {str(name): name for name in classes}
+    for label in set(labels).difference(classes):
+        if str(label) in spelt:
+            raise ValueError(
+                f"y holds {label!r}, but the class is {spelt[str(label)]!r}: "
+                "give labels of the same type as classes_"
+            )
 
 
 def _distinct(labels: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
-    return np.unique(labels, return_inverse=True)
-
-
-def _distinct_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    if labels.dtype != object:
+        return np.unique(labels, return_inverse=True)
     classes = list(dict.fromkeys(labels))
     with suppress(TypeError):
         classes = sorted(classes)

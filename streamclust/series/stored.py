@@ -70,7 +70,8 @@ def snapshot(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "biuf":
             return value
-        items = value.astype(str) if value.dtype.kind == "M" else value
+        items = value.astype(np.int64) if value.dtype.kind == "m" else value
+        items = items.astype(str) if value.dtype.kind == "M" else items
         return {"labels": snapshot(items.tolist()), "dtype": value.dtype.str}
     if type(value) in _SEQUENCES.values():
         return {type(value).__name__: {str(i): snapshot(item) for i, item in enumerate(value)}}

@@ -86,6 +86,10 @@ class Trial:
             return None
         return [int(channel) for channel in self.model.selector_.channels_selected_]
 
+    @property
+    def channel_reasons(self) -> list[str] | None:
+        return self.model.selector_.reasons_ if self.channels_selected else None
+
 
 def _fit(classifier: Any, X: Any, y: Sequence[str]) -> tuple[Any, float]:
     """Labels that a file spelt as whole numbers are given back as numbers."""

@@ -107,6 +107,8 @@ def test_a_model_of_selected_channels_takes_all_the_channels(train, file, method
     write_in_each_format(X, np.array(["idle", "fault"])[y])
     printed = train(f"{file} --test {file} --method {method} --select-channels --save m --json")
     assert json.loads(printed.out)["channels_selected"] == [1]
+    reasons = json.loads(printed.out)["channel_reasons"]
+    assert [reason.split(":")[0] for reason in reasons] == ["dropped", "kept", "dropped"]
     X[:, [0, 2]] = 0
     assert load("m").predict(X[:2]).tolist() == ["idle", "fault"]
 
@@ -117,6 +119,8 @@ def test_a_model_of_selected_channels_takes_all_the_channels(train, file, method
         ("gone.tsv", "gone.tsv: No such file"),
         ("one.tsv", "one class"),
         ("unlabelled.tsv", "the label comes first"),
+        ("last.csv", "'idle', is not a number; a label comes first"),
+        ("arrays.npz", "unzip it"),
         ("train.tsv --test two.ts", "two.ts has 2 channels, but train.tsv has 1"),
         ("train.tsv --save no/folder", "cannot save to no/folder"),
         ("train.tsv --save train.tsv", "would overwrite the input"),
@@ -128,8 +132,19 @@ def test_a_fault_is_one_line_that_names_it(train, line, message):
     X, _ = waves()
     write_table("one.tsv", X, [1] * 24)
     write_table("unlabelled.tsv", X, X[:, 0, 0])
+    Path("last.csv").write_text("0.5,0.1,0.7,0.2,0.9,idle\n")
+    np.savez("arrays.npz", X=X, y=X)
     Path("two.ts").write_text("@classLabel true 2\n@data\n1,2:3,4:2\n")
     assert message in train(line, code=1).err.splitlines()[-1]
+
+
+def test_a_propagation_that_never_settles_is_one_line(train, monkeypatch):
+    def never_settles(*_):
+        raise RuntimeError("affinity propagation did not converge")
+
+    monkeypatch.setattr("streamclust.series.affinity.propagate", never_settles)
+    printed = train("train.tsv --method dtw-ap --paper", code=1)
+    assert "cannot train on train.tsv: affinity" in printed.err.splitlines()[-1]
 
 
 def test_help_imports_no_heavy_library():

@@ -123,7 +123,7 @@ def test_bad_input_is_refused_by_name(options, message):
 
 def test_a_matrix_that_would_not_fit_is_refused():
     with pytest.raises(MemoryError, match="2,000,000 by 2,000,000"):
-        dtw_matrix(np.zeros((2_000_000, 1)))
+        dtw_matrix(np.zeros((2_000_000, 1, 1)))
 
 
 SIMULATED = """

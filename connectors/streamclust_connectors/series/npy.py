@@ -94,7 +94,7 @@ def _array(path: Path) -> NDArray[Any]:
             if "allow_pickle" in str(error):
                 raise InputError(
                     f"{path} holds pickled objects, which are never loaded: save an array of "
-                    "numbers or text, with NaN after the end of a short series"
+                    "numbers, with NaN after the end of a short series, or labels.astype(str)"
                 ) from None
             raise InputError(f"{path} is damaged, cut short or too large ({error})") from None
 

@@ -12,17 +12,20 @@ from streamclust_connectors.series.table import read_table
 
 
 def read_series(
-    path: Path,
+    path: Path | str,
     table: TableOptions | None = None,
-    labels: Path | None = None,
+    labels: Path | str | None = None,
     channels_last: bool | None = None,
 ) -> LabelledSeries:
     """Every case of a file, gzipped or not. Raises InputError at the first that cannot be read.
 
     `labels` and `channels_last` are for a .npy file.
     """
+    path = Path(path)
     if is_npy(path):
-        return read_npy(path, labels, channels_last)
+        return read_npy(path, Path(labels) if labels else None, channels_last)
+    if path.suffix == ".npz":
+        raise InputError(f"{path} is an archive of arrays: unzip it, and give its .npy of series")
     chunks = list(read_chunks(path, lambda size: None, table))
     if labels:
         raise InputError(f"{path} holds its own labels; a file of labels goes only with .npy")

@@ -10,7 +10,7 @@ from streamclust_connectors.files.cells import MISSING, find_decimal_mark, is_nu
 from streamclust_connectors.files.options import TableOptions
 from streamclust_connectors.files.rows import Row, split_rows
 from streamclust_connectors.files.text import Chunk
-from streamclust_connectors.series.cases import LabelledSeries, read_values
+from streamclust_connectors.series.cases import LabelledSeries, Values, read_values
 from streamclust_connectors.series.long_table import add_long_cases, counts_steps
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
@@ -45,8 +45,17 @@ def read_table(name: str, chunks: Sequence[Chunk], options: TableOptions) -> Lab
     series = LabelledSeries(", ".join([*notes, "a case a row"]), [], [])
     for row in body:
         place = f"{name}, line {row.line}"
-        series.add(place, [read_values(place, row.cells[1:], decimal)], row.cells[0])
+        series.add(place, [_values_after_label(place, row.cells, decimal)], row.cells[0])
     return series
+
+
+def _values_after_label(place: str, cells: list[str], decimal: str | None) -> Values:
+    try:
+        return read_values(place, cells[1:], decimal)
+    except InputError as error:
+        if is_number(cells[0]) and _WORD.match(cells[-1]) and cells[-1] not in MISSING:
+            raise InputError(f"{error}; a label comes first, or in a column headed label") from None
+        raise
 
 
 def _find_separator(head: Chunk) -> str:

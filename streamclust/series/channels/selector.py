@@ -4,6 +4,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils import check_scalar
 
@@ -25,7 +26,7 @@ from streamclust.series.sampling import balanced_sample
 from streamclust.series.work import require_memory, run_tasks
 
 
-class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator):  # type: ignore[misc]
+class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
     """Keeps the channels under which DTW relates each case to its own class.
 
     chance: a channel is dropped if more than this share of shuffled labellings do as well on
@@ -64,17 +65,12 @@ class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator):  # type: ign
         model.set_params(**parameters)
         return model
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _fit(self, series: Collection, codes: Indices) -> None:
         check_scalar(self.tolerance, "tolerance", Real, min_val=0, max_val=1)
         check_scalar(self.delta, "delta", Real, min_val=0, max_val=1)
         if self.chance is not None:
             check_scalar(self.chance, "chance", Real, min_val=1 / (SHUFFLES + 1), max_val=1)
         check_scalar(self.max_cases, "max_cases", Integral, min_val=2)
-        with self._fitting(X, y) as (series, codes):
-            self._fit(series, codes)
-        return self
-
-    def _fit(self, series: Collection, codes: Indices) -> None:
         random = random_generator(self.random_state)
         cases = balanced_sample(codes, self.max_cases, random)
         size = 16 * (series.channels + 4) * len(cases) ** 2
@@ -96,6 +92,16 @@ class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator):  # type: ign
         cases = kept.values.reshape(kept.channels, len(kept), -1).transpose(1, 0, 2)
         is_table = not isinstance(X, Collection) and np.asarray(X).ndim == 2
         return np.ascontiguousarray(cases[:, 0] if is_table else cases)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The kept channels' names."""
+        self._require_fit()
+        names = self.channel_names_in_ or [f"channel_{n}" for n in range(self.n_channels_in_)]
+        return np.array(names, object)[self.channels_selected_]
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Changes nothing, as series fit no frame. A `Pipeline` asks it of every step."""
+        return self
 
     def _select(
         self, series: Collection, codes: Indices, chance: float, random: np.random.Generator

@@ -1,7 +1,5 @@
 """The module of random convolutions."""
 
-from typing import Any
-
 import numpy as np
 
 from streamclust.arrays import Floats, Indices, Singles
@@ -12,7 +10,7 @@ from streamclust.series.hivecote.convolution_features import (
     ConvolutionInputs,
     ThresholdedKernels,
 )
-from streamclust.series.hivecote.module import Module
+from streamclust.series.hivecote.module import BudgetedModule
 from streamclust.series.sampling import balanced_weights
 from streamclust.series.signals import SignalScale
 from streamclust.series.tabular.ridge import RidgeVote
@@ -22,15 +20,8 @@ _THRESHOLDED_BLOCKS = 256
 _COMPETING_BLOCKS = 32
 
 
-class RandomConvolutions(Module):
+class RandomConvolutions(BudgetedModule):
     """Ridge regression on pooled random convolutions: 24,576 features, times `effort`."""
-
-    def __init__(
-        self, *, effort: float = 1.0, n_jobs: int | None = -1, random_state: Any = None
-    ) -> None:
-        self.effort = effort
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def _fit_out_of_sample(self, series: Collection, codes: Indices) -> Floats:
         random = random_generator(self.random_state)

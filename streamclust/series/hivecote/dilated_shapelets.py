@@ -1,27 +1,18 @@
 """The module of dilated shapelets."""
 
-from typing import Any
-
 from streamclust.arrays import Floats, Indices
 from streamclust.series.base import draw_seed, random_generator
 from streamclust.series.collection import Collection
-from streamclust.series.hivecote.module import Module
+from streamclust.series.hivecote.module import BudgetedModule
 from streamclust.series.shapelets.linear import fit_ridge, predict_with_ridge
 from streamclust.series.shapelets.transform import DivTopKShapeletTransform
 
 
-class DilatedShapelets(Module):
+class DilatedShapelets(BudgetedModule):
     """Ridge regression on random dilated shapelets, as many from each class.
 
     They are not rated. Choosing them by the labels would flatter the leave-one-out predictions.
     """
-
-    def __init__(
-        self, *, effort: float = 1.0, n_jobs: int | None = -1, random_state: Any = None
-    ) -> None:
-        self.effort = effort
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def _fit_out_of_sample(self, series: Collection, codes: Indices) -> Floats:
         random = random_generator(self.random_state)

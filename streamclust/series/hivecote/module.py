@@ -21,3 +21,14 @@ class Module(SeriesClassifier):
 
     @abstractmethod
     def _fit_out_of_sample(self, series: Collection, codes: Indices) -> Floats: ...
+
+
+class BudgetedModule(Module):
+    """A module whose one setting is how much work to do."""
+
+    def __init__(
+        self, *, effort: float = 1.0, n_jobs: int | None = -1, random_state: Any = None
+    ) -> None:
+        self.effort = effort
+        self.n_jobs = n_jobs
+        self.random_state = random_state

@@ -1,14 +1,12 @@
 """The module of interval quantiles."""
 
-from typing import Any
-
 import numpy as np
 
 from streamclust.arrays import Floats, Indices, Singles
 from streamclust.series.base import random_generator, scale_by_effort
 from streamclust.series.collection import Collection
 from streamclust.series.hivecote.interval_features import interval_quantiles
-from streamclust.series.hivecote.module import Module
+from streamclust.series.hivecote.module import BudgetedModule
 from streamclust.series.signals import SignalScale
 from streamclust.series.stored import MOST_STEPS, is_within
 from streamclust.series.tabular.calibration import Calibration
@@ -21,18 +19,11 @@ _STEPS_PER_QUANTILE = 4
 _FULLY_DESCRIBED_VALUES = 1000
 
 
-class QuantileIntervals(Module):
+class QuantileIntervals(BudgetedModule):
     """Extremely randomised trees, 300 times `effort`, on the quantiles of fixed intervals.
 
     Series are stretched to the median training length.
     """
-
-    def __init__(
-        self, *, effort: float = 1.0, n_jobs: int | None = -1, random_state: Any = None
-    ) -> None:
-        self.effort = effort
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def _fit_out_of_sample(self, series: Collection, codes: Indices) -> Floats:
         trees, random = scale_by_effort(_TREES, self.effort), random_generator(self.random_state)

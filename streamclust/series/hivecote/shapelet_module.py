@@ -47,12 +47,12 @@ class ShapeletModule(Module):
 
         def judge(training: Indices, own: Indices, held_out: Indices, seed: int) -> Floats:
             transform, classifier = self._parts(series.take(training), own, *lighter, 1, seed)
-            return classifier.predict_proba(transform.transform(series.take(held_out)))
+            return classifier.predict_proba(transform.table(series.take(held_out)))
 
         return cross_validate(judge, codes, _ESTIMATE_FOLDS, random, self.n_jobs)
 
     def _predict_proba(self, series: Collection) -> Floats:
-        return self.classifier_.predict_proba(self.transform_.transform(series))
+        return self.classifier_.predict_proba(self.transform_.table(series))
 
     def _fit_whole(self, series: Collection, codes: Indices, seed: int) -> None:
         check_scalar(self.n_shapelets, "n_shapelets", Integral, min_val=1)
@@ -73,4 +73,4 @@ class ShapeletModule(Module):
             self.n_shapelets, quality=self.quality, per_class=True, **shared
         ).fit(series, codes)
         classifier = self._classifier(n_trees=trees, n_folds=folds, **shared)
-        return transform, classifier.fit(transform.transform(series), codes)
+        return transform, classifier.fit(transform.table(series), codes)

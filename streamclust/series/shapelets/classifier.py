@@ -68,6 +68,7 @@ class DivTopKShapeletClassifier(SeriesClassifier):
 
     @property
     def shapelets_(self) -> list[Shapelet]:
+        self._require_fit()
         return self.transform_.shapelets_
 
     def explain(self, X: Any, top: int = 3) -> list[list[Match]]:
@@ -79,7 +80,7 @@ class DivTopKShapeletClassifier(SeriesClassifier):
         series, explained = self._accept(X), []
         origins = self.transform_.origins_
         for cases in spans(len(series), _CASES_EXPLAINED_AT_ONCE):
-            table = self.transform_.transform(series.part(cases))
+            table = self.transform_.table(series.part(cases))
             predicted = probabilities(self.classifier_, table).argmax(axis=1)
             margins = table[:, : len(origins["codes"])] - np.nan_to_num(origins["thresholds"])
             is_foreign = origins["codes"] != predicted[:, None]
@@ -110,10 +111,10 @@ class DivTopKShapeletClassifier(SeriesClassifier):
                 for name, value in classifier.get_params().items()
                 if name.endswith("random_state") and value is None
             }
-            table = self.transform_.transform(series)
+            table = self.transform_.table(series)
             self.classifier_ = classifier.set_params(**unseeded).fit(table, codes)
 
     def _predict_proba(self, series: Collection) -> Floats:
         if not isinstance(self.classifier_, RidgeVote):
-            return probabilities(self.classifier_, self.transform_.transform(series))
+            return probabilities(self.classifier_, self.transform_.table(series))
         return predict_with_ridge(self.transform_, self.classifier_, series, self.n_jobs)

@@ -17,7 +17,7 @@ def fit_ridge(
     is_balanced: bool,
 ) -> tuple[RidgeVote, Floats]:
     return RidgeVote.fit(
-        lambda cases: transform.transform(series.take(cases)),
+        lambda cases: transform.table(series.take(cases)),
         codes,
         transform.importances_,
         random,
@@ -30,7 +30,7 @@ def predict_with_ridge(
     transform: DivTopKShapeletTransform, vote: RidgeVote, series: Collection, n_jobs: int | None
 ) -> Floats:
     return by_pieces(
-        lambda cases: vote.predict_proba(transform.transform(series.part(cases))),
+        lambda cases: vote.predict_proba(transform.table(series.part(cases))),
         len(series),
         n_jobs,
         "Matching",

@@ -83,13 +83,8 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
         """The published form. `parameters` are the constructor's, and override it."""
         return cls(n_shapelets, **{"dilated": False, "per_class": False, **parameters})
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self._check_parameters()
-        with self._fitting(X, y) as (series, codes):
-            self._fit(series, codes)
-        return self
-
     def _fit(self, series: Collection, codes: Indices) -> None:
+        self._check_parameters()
         random = random_generator(self.random_state)
         searched = balanced_sample(codes, _SEARCHED_CASES, random)
         self.scale_ = SignalScale.of(series)
@@ -104,7 +99,10 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
 
     def transform(self, X: Any) -> Singles:
         """`(cases, columns)`: all the distances, then any positions, then any shares of matches."""
-        series = self._accept(X)
+        return self.table(self._accept(X))
+
+    def table(self, series: Collection) -> Singles:
+        """`transform` for this package's own use: scikit-learn's settings never make it a frame."""
         return by_pieces(
             lambda cases: self._columns(series.part(cases)), len(series), self.n_jobs, "Matching"
         )
@@ -125,12 +123,14 @@ class DivTopKShapeletTransform(TransformerMixin, SeriesEstimator):  # type: igno
         return np.outer(kinds, (qualities / tops[codes]) ** power).ravel().astype(np.float32)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        self._require_fit()
         kinds = ("distance", "position", "matches") if self.dilated else ("distance",)
         count = len(self.bank_.slots)
         return np.array([f"{kind}_{index}" for kind in kinds for index in range(count)], object)
 
     @cached_property
     def shapelets_(self) -> list[Shapelet]:
+        self._require_fit()
         return describe(self.bank_, self.origins_, self.scale_, self.classes_)
 
     def locate(self, X: Any, shapelets: Indices) -> list[list[Match]]:
