@@ -24,10 +24,11 @@ from streamclust.online.processing import (
     process,
 )
 from streamclust.online.profiles import summarise
+from streamclust.online.readings import read
 from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Findings
 from streamclust.online.snapshots import restore_into, snapshot_of
 from streamclust.online.state import State
-from streamclust.online.table import Record, Table, to_table
+from streamclust.online.table import Record, Table
 from streamclust.online.upkeep import LONGEST_PERIOD, keep_up
 from streamclust.storage import Snapshot
 
@@ -123,11 +124,22 @@ class AdaptiveART:
         return float(self._verdict["novelty"][0])
 
     def explain_one(self, record: Record) -> Explanation:
-        verdicts, why, _ = self.run(to_table([record]), JUDGE | EXPLAIN_ALL)
-        _, novelty, novel, known_cluster = verdicts[0].item()
-        return Explanation(
-            cluster=known_cluster, novelty=novelty, novel=novel, fields=why.get(0, [])
+        state, fields, verdict = self.state, self.state.fields, self._verdict
+        fields.fill_row(record)
+        evidence = np.empty((1, 2, len(fields.columns)))
+        _compiled_process()(
+            state.network, fields.row, fields.record_layout, JUDGE | EXPLAIN_ALL, verdict, evidence
         )
+        _, novelty, novel, cluster = verdict[0].item()
+        if cluster == NO_CLUSTER:
+            return Explanation(cluster=cluster, novelty=novelty, novel=novel, fields=[])
+
+        def value_at(_: int, field: FieldName) -> float | str | None:
+            return read(field, record[field])
+
+        rows, most = np.zeros(1, np.int64), len(fields.names)
+        why = explain(value_at, rows, verdict, evidence, state.known, fields, most)
+        return Explanation(cluster=cluster, novelty=novelty, novel=novel, fields=why[0])
 
     def judge_columns(self, rows: Floats) -> NDArray[Any]:
         """The verdicts on rows that hold a value for each column, such as categories' means."""
@@ -170,7 +182,7 @@ class AdaptiveART:
     ) -> int:
         state, fields = self.state, self.state.fields
         verdicts, why, events = found
-        explaining = tasks & (EXPLAIN_NOVEL | EXPLAIN_ALL)
+        explaining = tasks & EXPLAIN_NOVEL
         evidence = (
             np.empty((_EXPLAINED_AT_ONCE, 2, len(fields.columns))) if explaining else _NO_EVIDENCE
         )
@@ -178,14 +190,9 @@ class AdaptiveART:
             state.network, table.values[start:stop], layout, tasks, verdicts[start:], evidence
         )
         stop = start + int(n_done)
-        if explaining:
-            done = verdicts[start:stop]
-            explained = (
-                done["known_cluster"] != NO_CLUSTER if tasks & EXPLAIN_ALL else done["novel"]
-            )
-            most = len(fields.names) if tasks & EXPLAIN_ALL else REASONS_IN_RESULTS
-            if len(rows := start + np.flatnonzero(explained)):
-                why |= explain(table, rows, verdicts[rows], evidence, state.known, fields, most)
+        if explaining and len(rows := start + np.flatnonzero(verdicts["novel"][start:stop])):
+            novel, most = verdicts.take(rows), REASONS_IN_RESULTS
+            why |= explain(table.value_at, rows, novel, evidence, state.known, fields, most)
         if upkeep_due:
             n_earlier = sum(state.identities.counts)
             keep_up(state)

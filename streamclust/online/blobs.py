@@ -10,6 +10,7 @@ import numpy as np
 
 from streamclust.arrays import Flags, Floats, Indices
 from streamclust.compiled import in_python, kernel
+from streamclust.online.alarm import WARM_UP
 from streamclust.online.learning import faded
 from streamclust.online.network import COUNT, MEAN, VARIANCE, Categories
 from streamclust.online.scaling import RESOLUTION
@@ -44,6 +45,19 @@ _AMPLE = 1000
 
 _LEAST_RECORDS, _LEAST_RECORDS_A_FIELD = 16, 3
 
+# A young group is left whole until it can be judged, but however wide, no longer than this.
+_LONGEST_WAIT = 48
+
+
+def too_soon_to_tell(categories: Categories, members: Indices, now: int) -> bool:
+    """Whether a group is new, and has too few records yet to show whether it is a blob."""
+    enough = _LEAST_RECORDS + _LEAST_RECORDS_A_FIELD * categories.moments.shape[2]
+    facts = categories.facts
+    return bool(
+        (now <= WARM_UP or all(facts["release_at"][members].tolist()))
+        and facts["weight"][members].sum() < min(enough, _LONGEST_WAIT)
+    )
+
 
 def blob_among(
     categories: Categories, members: Indices, n_first: int, leak: float, then: int, now: int
@@ -53,15 +67,15 @@ def blob_among(
     Their best halving is after `n_first` of them. `then` is the record count at the last review.
     """
     weights = categories.facts["weight"][members]
-    total = weights.sum()
+    total = float(weights.sum())
     if total < _LEAST_RECORDS:
         return None
-    facts = categories.facts[members]
-    heaviest = facts[weights.argmax()]
-    inside = weights[facts["cluster"] == heaviest["cluster"]].sum() / total
-    began = facts["first_hit"].min()
+    facts = categories.facts.take(members)
+    clusters, heaviest = facts["cluster"], weights.argmax()
+    inside = float(weights[clusters == clusters[heaviest]].sum()) / total
+    began = min(facts["first_hit"].tolist())
     weight_then = total * (then - began) / (now - began + 1)
-    was_one = heaviest["in_blob"] and inside > 0.9 and weight_then >= _CONVINCING
+    was_one = bool(facts["in_blob"][heaviest]) and inside > 0.9 and weight_then >= _CONVINCING
     ample = _AMPLE + 2 * _LEAST_RECORDS_A_FIELD * categories.moments.shape[2]
     if not was_one and (leak >= ISOLATED or (inside <= 0.9 and weight_then > ample)):
         return None

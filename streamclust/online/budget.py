@@ -8,7 +8,7 @@ from streamclust.arrays import Codes, Flags, Floats, Indices
 from streamclust.compiled import kernel, step
 from streamclust.online.keeping import spared
 from streamclust.online.learning import SUPPORT, faded
-from streamclust.online.matching import NOBODY
+from streamclust.online.matching import NOBODY, first_least
 from streamclust.online.network import BARRED, COUNT, MEAN, UNIT, VARIANCE, Categories
 
 # A category that has won nothing for this many records is half as dear, and is dropped
@@ -129,16 +129,17 @@ def _pool_facts(theirs: Any, ours: Any) -> None:
 @kernel
 def _closest_alike(distances: Codes, kinds: Codes) -> tuple[Indices, Codes, Codes]:
     count = len(kinds)
-    closest = np.empty(count, np.int64)
+    closest, alike = np.empty(count, np.int64), np.empty(count, np.int32)
     gap, gap_to_any = np.empty(count, np.int32), np.empty(count, np.int32)
     for category in range(count):
-        closest[category], gap[category], gap_to_any[category] = category, BARRED, BARRED
-    # The distances are symmetric, so one row serves every category's search at once.
-    for other in range(count):
-        for category in range(count):
-            distance = np.int32(BARRED) if category == other else distances[other, category]
-            gap_to_any[category] = min(gap_to_any[category], distance)
-            nearer = (distance < gap[category]) & (kinds[category] == kinds[other])
-            gap[category] = distance if nearer else gap[category]
-            closest[category] = other if nearer else closest[category]
+        for other in range(count):
+            alike[other] = distances[category, other]
+        alike[category] = BARRED
+        gap_to_any[category] = alike[first_least(alike)]
+        kind = kinds[category]
+        for other in range(count):
+            alike[other] |= BARRED * (kinds[other] != kind)
+        other = first_least(alike)
+        gap[category] = alike[other]
+        closest[category] = category if alike[other] == BARRED else other
     return closest, gap, gap_to_any

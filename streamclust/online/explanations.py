@@ -1,5 +1,6 @@
 """Why records are strange: their fields that lie outside the nearest cluster."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,13 @@ from streamclust.compiled import kernel
 from streamclust.online.fields import Fields
 from streamclust.online.processing import LARGEST
 from streamclust.online.profiles import CENTER, HIGH, LOW, USUAL_SHARE, Profiles, usual_in
-from streamclust.online.reports import Reason, Usual
-from streamclust.online.table import Table
+from streamclust.online.reports import FieldName, Reason, Usual
 
 _NO_MORE = -1
 
 
 def explain(
-    table: Table,
+    value_at: Callable[[int, FieldName], Any],
     rows: Indices,
     verdicts: NDArray[Any],
     evidence: Floats,
@@ -25,7 +25,7 @@ def explain(
     fields: Fields,
     most: int,
 ) -> dict[int, list[Reason]]:
-    """For some rows of a table, up to `most` reasons, by falling deviation from the category.
+    """For some rows of a batch, up to `most` reasons, by falling deviation from the category.
 
     A novel record has a reason even if only its combination of values is unusual, unless no
     established cluster has had any of its fields.
@@ -34,7 +34,7 @@ def explain(
     ranked = np.full((len(rows), most), _NO_MORE)
     novel = verdicts["novel"].copy()
     _rank(evidence, known.ranges, clusters, novel, fields.places, fields.is_text, ranked)
-    numbers = np.take_along_axis(evidence[: len(rows), 0], ranked, axis=1)
+    numbers = evidence[np.arange(len(rows))[:, None], 0, ranked]
 
     usual: dict[tuple[int, int], Usual] = {}
     why: dict[int, list[Reason]] = {}
@@ -45,10 +45,8 @@ def explain(
             if column == _NO_MORE:
                 break
             field, text = fields.columns[column]
-            if text is not None:
-                value = table.text_at(row, field)
-            elif abs(value) >= LARGEST:
-                value = table.number_at(row, field)
+            if text is not None or abs(value) >= LARGEST:
+                value = value_at(row, field)
             if (cluster, column) not in usual:
                 usual[cluster, column] = usual_in(known.ranges[cluster], column, fields)
             reasons.append({"field": field, "value": value, "usual": usual[cluster, column].copy()})

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamclust.arrays import Codes, Flags, Floats, Indices
-from streamclust.online.blobs import ISOLATED, STILL_ISOLATED, blob_among
+from streamclust.online.blobs import ISOLATED, STILL_ISOLATED, blob_among, too_soon_to_tell
 from streamclust.online.keeping import respect_kept
 from streamclust.online.network import Categories, maturity
 from streamclust.online.tree import LONE, grow_tree, link_neighbours
@@ -67,6 +67,8 @@ def _cut(
         apart = bridge * min(middle - start, stop - middle) < _FEW_LINKS
         was_in_blob = n_in_blobs[stop] > n_in_blobs[start]
         if leak < (STILL_ISOLATED if was_in_blob else ISOLATED) and not apart:
+            if leak < ISOLATED and too_soon_to_tell(categories, order[start:stop], now):
+                continue
             blob = blob_among(categories, order[start:stop], middle - start, leak, then, now)
         if blob is not None:
             members = order[start:stop]

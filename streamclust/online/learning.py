@@ -171,11 +171,16 @@ def faded(recent: Any, n_records: Any) -> Any:
 def _note_columns(network: Network, novel: bool) -> None:
     columns = network.columns
     values, lowest, highest, uses = columns[VALUE], columns[LOWEST], columns[HIGHEST], columns[USES]
+    n_extremes = 0
     for column in range(len(values)):
+        value = values[column]
+        n_extremes += (value < lowest[column]) | (value > highest[column])
+        uses[column] += 1.0 if abs(value) > 0 else 0.0
+    # This loop compiles to masked stores, which some CPUs are slow at, and is seldom needed.
+    for column in range(len(values) if n_extremes else 0):
         value = values[column]
         lowest[column] = value if value < lowest[column] else lowest[column]
         highest[column] = value if value > highest[column] else highest[column]
-        uses[column] += 1.0 if abs(value) > 0 else 0.0
     if not novel:
         latest, roughness = columns[LATEST], columns[ROUGHNESS]
         for column in range(len(values)):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamclust.arrays import Codes, Flags, Floats
-from streamclust.online.search import BLOCK, new_probe
+from streamclust.online.search import BLOCK, aligned_codes, new_probe
 
 # Codes are fixed-point positions along a column. UNIT is one step of the column's scale.
 UNIT = 1 << 10
@@ -137,10 +137,11 @@ def assemble(categories: Categories, columns: Floats, progress: NDArray[Any], mo
     room = max(min(most, (2 * count // BLOCK + 1) * BLOCK), -(-count // BLOCK) * BLOCK)
     codes, moments, facts = (_padded(array, room) for array in categories)
 
-    lanes = np.zeros((LABELLED_BAR + 1, room), np.int32)
+    weights, lanes = aligned_codes(n_columns, room), aligned_codes(LABELLED_BAR + 1, room)
+    weights[:] = codes.T
     lanes[INDEX], lanes[SIZE] = np.arange(room), codes.sum(axis=1, dtype=np.int32)
     progress["n_categories"] = count
-    columns, weights = np.ascontiguousarray(columns), codes.T.copy()
+    columns = np.ascontiguousarray(columns)
     network = Network(
         weights, codes, moments, facts, lanes, columns, new_probe(n_columns), progress
     )

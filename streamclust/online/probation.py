@@ -24,7 +24,7 @@ def release(categories: Categories, clock: float, now: int) -> Flags:
     expired = np.zeros(len(facts), bool)
     if not len(waiting):
         return expired
-    theirs = facts[waiting]
+    theirs = facts.take(waiting)
     # A new cluster is judged whole; any other category by itself.
     _, pattern = np.unique(
         np.where(theirs["in_new_cluster"], theirs["cluster"], -1 - waiting), return_inverse=True

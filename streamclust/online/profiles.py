@@ -7,12 +7,15 @@ import numpy as np
 from streamclust.arrays import Floats, Indices
 from streamclust.compiled import kernel
 from streamclust.online.fields import Fields
+from streamclust.online.learning import SUPPORT
 from streamclust.online.network import (
+    CODE_WEIGHT,
     COUNT,
     HIGHEST,
     LOWEST,
     MEAN,
     NO_CLUSTER,
+    VALUE_WEIGHT,
     VARIANCE,
     Categories,
 )
@@ -73,13 +76,15 @@ def _fill_ranges(
             if total > 0:
                 # A skewed cluster reaches no further than its categories, nor past any value seen.
                 reach = _USUAL_DEVIATIONS * np.sqrt(max(squares / total, 0.0))
+                low, high = max(low, center - reach), min(high, center + reach)
+                # A few records show little of their cluster's width, so a category's stands in.
+                if total < SUPPORT and columns[VALUE_WEIGHT, column] > 0:
+                    deviation = columns[CODE_WEIGHT, column] / columns[VALUE_WEIGHT, column]
+                    margin = _USUAL_DEVIATIONS * deviation * (1 - total / SUPPORT)
+                    low, high = low - margin, high + margin
                 ranges[cluster, CENTER, column] = center
-                ranges[cluster, LOW, column] = max(
-                    center - reach, max(low, columns[LOWEST, column])
-                )
-                ranges[cluster, HIGH, column] = min(
-                    center + reach, min(high, columns[HIGHEST, column])
-                )
+                ranges[cluster, LOW, column] = max(low, columns[LOWEST, column])
+                ranges[cluster, HIGH, column] = min(high, columns[HIGHEST, column])
 
 
 def usual_in(ranges: Floats, column: int, fields: Fields) -> Usual:

@@ -16,8 +16,8 @@ from streamclust.online.reports import (
     Findings,
     Reason,
 )
-from streamclust.online.resonance import SIZE, Boxes, resonate
-from streamclust.online.search import BLOCK, new_probe
+from streamclust.online.resonance import NARROW, SIZE, TILE, Boxes, resonate
+from streamclust.online.search import BLOCK, aligned_codes, new_probe
 from streamclust.online.snapshots import require, shaped
 from streamclust.online.table import Record, Table, to_table
 from streamclust.storage import Snapshot
@@ -149,11 +149,18 @@ class PublishedART:
         width, self.n_clusters = weights.shape
         # An odd number of blocks keeps the rows of the weights out of each other's cache sets.
         room = ((2 * self.n_clusters // BLOCK + 1) | 1) * BLOCK
-        spare = room - self.n_clusters
-        weights, lanes = np.pad(weights, ((0, 0), (0, spare))), np.zeros((2, room), np.int32)
-        lanes[SIZE] = weights.sum(axis=0)
-        scratch = np.zeros(width, np.int32)
-        self._boxes = Boxes(weights, lanes, np.pad(hits, (0, spare)), new_probe(width), scratch)
+        roomy, lanes = aligned_codes(width, room), aligned_codes(2, room)
+        roomy[:, : self.n_clusters] = weights
+        lanes[SIZE] = roomy.sum(axis=0)
+        self._boxes = Boxes(
+            roomy,
+            lanes,
+            hits=np.pad(hits, (0, room - self.n_clusters)),
+            probe=new_probe(width),
+            scratch=np.zeros(width, np.int32),
+            tile=aligned_codes(NARROW + 1, TILE),
+            leaders=np.zeros((2, TILE), np.int64),
+        )
         # The least overlap whose match, as floats reckon it, reaches the vigilance.
         whole = max(ONE * width // 2, 1)
         least = max(math.floor(self._vigilance * whole) - 1, 0)

@@ -20,6 +20,8 @@ def read(field: FieldName, value: object) -> float | str | None:
 
     Dates and times count as missing: they say when a record was made, not what it is like.
     """
+    if isinstance(value, float):
+        return _finite(float(value))
     if isinstance(value, str):
         return _read_text(value.strip())
     if isinstance(

@@ -7,10 +7,14 @@ import numpy as np
 from streamclust.arrays import Codes, Floats, Indices
 from streamclust.compiled import hot_kernel, step
 from streamclust.online.basis import ONE
-from streamclust.online.search import BLOCK, INPUT, search, set_weight, whole_blocks
+from streamclust.online.search import BLOCK, INPUT, search, set_weight, sum_afresh, whole_blocks
 
 # Rows of `lanes`.
 OVERLAP, SIZE = range(2)
+
+# A few narrow categories cannot fill the vector lanes. Once this many records in a row have
+# changed none of them, the lanes run across a tile of records instead.
+_QUIET, TILE, NARROW = 32, 64, 32
 
 
 class Boxes(NamedTuple):
@@ -21,6 +25,8 @@ class Boxes(NamedTuple):
     hits: Indices  # (room,)
     probe: Codes
     scratch: Codes  # (2 * features,)
+    tile: Codes  # (NARROW + 1, TILE): records, feature by feature, and their overlaps
+    leaders: Indices  # (2, TILE): each record's highest activation so far, and whose it is
 
 
 @hot_kernel
@@ -43,9 +49,18 @@ def resonate(
     """
     coded = boxes.probe[INPUT]
     n_fields, n_features = inputs.shape[1], len(coded) // 2
-    for row in range(len(inputs)):
+    may_coast = learning_rate > 0 and len(coded) <= NARROW and not len(mismatches)
+    row = quiet_since = 0
+    while row < len(inputs):
         if learning_rate > 0 and count == len(boxes.hits):
             return row, count
+        if may_coast and count <= BLOCK and quiet_since + _QUIET <= row <= len(inputs) - TILE:
+            _code_tile(inputs[row:], boxes.tile, n_features)
+            _code_tile(interactions[row:], boxes.tile[n_fields:], n_features)
+            n_done = _coast(boxes, count, least_overlap, choice, labels[row:])
+            row += n_done
+            if n_done == TILE:
+                continue
         _complement_code(inputs[row], coded, coded[n_features:])
         _complement_code(interactions[row], coded[n_fields:], coded[n_features + n_fields :])
         overlap = boxes.lanes[OVERLAP, : whole_blocks(count)]
@@ -59,17 +74,66 @@ def resonate(
                 labels[row] = winner = count
                 count += 1
                 _set(boxes, winner, coded)
+                quiet_since = row
             elif overlap[winner] < boxes.lanes[SIZE, winner]:
                 _learn(boxes, winner, learning_rate)
+                quiet_since = row
             boxes.hits[winner] += 1
+        row += 1
     return len(inputs), count
 
 
 @step
 def _complement_code(values: Floats, plain: Codes, complement: Codes) -> None:
     for feature in range(len(values)):
-        plain[feature] = code = np.int32(np.rint(values[feature] * ONE))
+        plain[feature] = code = _code(values[feature])
         complement[feature] = ONE - code
+
+
+@step
+def _code_tile(records: Floats, tile: Codes, n_features: int) -> None:
+    for feature in range(records.shape[1]):
+        plain, complement = tile[feature], tile[n_features + feature]
+        for place in range(TILE):
+            plain[place] = code = _code(records[place, feature])
+            complement[place] = ONE - code
+
+
+@step
+def _code(value: float) -> np.int32:
+    return np.int32(np.rint(value * ONE))
+
+
+@step
+def _activation(overlap: int, size: int, choice: float) -> float:
+    return (overlap / ONE) / (choice + size / ONE)
+
+
+@step
+def _coast(boxes: Boxes, count: int, least_overlap: int, choice: float, labels: Indices) -> int:
+    """Learn the tile's records up to the first that would change a category. Returns how many."""
+    weight, overlap = boxes.scratch, boxes.tile[NARROW]
+    highest, winners = boxes.leaders[0], boxes.leaders[1]
+    for place in range(TILE):
+        highest[place] = winners[place] = -1
+    for category in range(count):
+        for feature in range(len(weight)):
+            weight[feature] = boxes.weights[feature, category]
+        sum_afresh(boxes.tile, weight, overlap)
+        size = boxes.lanes[SIZE, category]
+        for place in range(len(overlap)):
+            # Activations are never negative, so their bits sort as they do.
+            bits = np.float64(_activation(overlap[place], size, choice)).view(np.int64)
+            bits |= -np.int64(overlap[place] < least_overlap)
+            unchanged = category | -np.int64(overlap[place] < size)
+            winners[place] += (unchanged - winners[place]) & -np.int64(bits > highest[place])
+            highest[place] = max(highest[place], bits)
+    for place in range(TILE):
+        if winners[place] < 0:
+            return place
+        labels[place] = winners[place]
+        boxes.hits[winners[place]] += 1
+    return TILE
 
 
 @step
@@ -88,7 +152,7 @@ def _choose(overlap: Codes, size: Codes, least_overlap: int, choice: float) -> i
         if len(overlap) <= BLOCK or _greatest(block) >= least_overlap:
             for place in range(len(block)):
                 if block[place] >= least_overlap:
-                    activation = (block[place] / ONE) / (choice + size[first + place] / ONE)
+                    activation = _activation(block[place], size[first + place], choice)
                     if activation > highest:
                         winner, highest = first + place, activation
     return winner

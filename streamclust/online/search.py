@@ -14,6 +14,8 @@ from streamclust.compiled import step
 # Room for categories comes in whole blocks, so no loop has a scalar remainder.
 BLOCK = 32
 
+_CACHE_LINE = 64
+
 # The rows of a probe, whose columns are the features.
 INPUT, PREVIOUS, CHANGED = range(3)
 
@@ -21,6 +23,13 @@ INPUT, PREVIOUS, CHANGED = range(3)
 def new_probe(n_features: int) -> Codes:
     """A probe whose previous input is zero, which overlaps with nothing."""
     return np.zeros((3, n_features), np.int32)
+
+
+def aligned_codes(n_rows: int, room: int) -> Codes:
+    """Zeros that start on a cache line, so that no vector of a search straddles two."""
+    spacious = np.zeros(n_rows * room + _CACHE_LINE // 4, np.int32)
+    start = -spacious.ctypes.data % _CACHE_LINE // 4
+    return spacious[start : start + n_rows * room].reshape(n_rows, room)
 
 
 @step
@@ -42,7 +51,7 @@ def search(weights: Codes, probe: Codes, overlap: Codes) -> None:
 
     # Correcting a feature costs twice what summing it afresh does.
     if 2 * n_changed > len(new):
-        _sum_afresh(weights, new, overlap)
+        sum_afresh(weights, new, overlap)
     else:
         for first in range(0, n_changed - 1, 2):
             a, b = changed[first], changed[first + 1]
@@ -69,7 +78,8 @@ def set_weight(weights: Codes, probe: Codes, overlap: Codes, category: int, weig
 
 
 @step
-def _sum_afresh(weights: Codes, new: Codes, overlap: Codes) -> None:
+def sum_afresh(weights: Codes, new: Codes, overlap: Codes) -> None:
+    """The overlap of `new` with each column of `weights`."""
     for category in range(len(overlap)):
         overlap[category] = 0
     last = len(new) - 1

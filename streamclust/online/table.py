@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from typing import Any, TypeAlias
 
 import narwhals as nw
@@ -23,6 +24,9 @@ Batch: TypeAlias = Any
 Answers: TypeAlias = Any
 
 _FEW_ROWS = 4000
+
+# NumPy reads values of these types as `read` does.
+_PLAIN = {float, int, bool, type(None), np.float64, np.float32, np.int64}
 
 
 @dataclass(frozen=True)
@@ -54,15 +58,15 @@ class Table:
         }
         for field, column in self.text.items():
             if values[column.place] >= 0:
-                record[field] = self.text_at(row, field)
+                record[field] = self.value_at(row, field)
         return record
 
-    def number_at(self, row: int, field: FieldName) -> float:
+    def value_at(self, row: int, field: FieldName) -> float | str:
+        """The text or number in a field that the row has."""
+        column = self.text.get(field)
+        if column and (code := self.values.item(row, column.place)) >= 0:
+            return column.texts[int(code)]
         return float(self.values[row, self.numeric[field]])
-
-    def text_at(self, row: int, field: FieldName) -> str:
-        column = self.text[field]
-        return column.texts[int(self.values[row, column.place])]
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,8 @@ def to_table(batch: Batch) -> Table:
     if isinstance(batch, Mapping):
         return _from_columns(batch.items())
     if isinstance(batch, list | tuple):
-        if all(isinstance(record, Mapping) for record in batch):
-            fields = dict.fromkeys(field for record in batch for field in record)
+        if all(issubclass(kind, Mapping) for kind in set(map(type, batch))):
+            fields = dict.fromkeys(chain.from_iterable(batch))
             columns = ((field, [record.get(field) for record in batch]) for field in fields)
             return _from_columns(columns, len(batch))
         return _from_array(np.array(batch, object))
@@ -179,6 +183,11 @@ def _read_column(
     field: FieldName, column: Sequence[Any] | _Factorised
 ) -> tuple[Floats | None, Floats | None, dict[str, int]]:
     """A column's numbers and text codes, reading each distinct value once."""
+    if not isinstance(column, _Factorised) and _PLAIN.issuperset(map(type, column)):
+        with suppress(OverflowError):
+            numbers = np.fromiter(column, np.float64, len(column))
+            numbers[np.isinf(numbers)] = np.nan
+            return None if np.isnan(numbers).all() else numbers, None, {}
     values = column if isinstance(column, _Factorised) else _factorise(field, column)
     readings, indices = [read(field, value) for value in values.distinct], values.indices
     code_of = {

@@ -190,7 +190,7 @@ def _regroup(state: State, categories: Categories, distances: Codes, radii: Floa
     faded_out = state.fields.is_text & (state.network.columns[GAIN] < UNIT / 4)
     if faded_out.any():
         members = members._replace(moments=members.moments.compress(~faded_out, axis=2))
-    then = state.network.progress["reviewed_at"][0]
+    then = int(state.network.progress["reviewed_at"][0])
     groups, in_blob = group(members, distances, radii[placed], state.max_clusters, then, now)
     former, weights, kept = (members.facts[name] for name in ("cluster", "weight", "kept"))
     ids = state.identities.name_groups(groups, former, weights, kept, now)

@@ -5,7 +5,7 @@ import pytest
 
 from streamclust import IBFsART
 from streamclust.online.alarm import WARM_UP
-from tests.online.streams import blobs, corners, learnt, state_of
+from tests.online.streams import blobs, corners, learnt, state_of, untidy_records
 
 N_RECORDS = 100_000
 STATIONARY = {
@@ -108,3 +108,20 @@ def test_an_old_spike_does_not_vouch_for_a_fault_in_the_same_place(records_betwe
     records[5000, 0] += 50
     records[-1000:, 0] += 50
     assert IBFsART().observe_many(records).novel[-1000:].all()
+
+
+def test_a_few_records_are_not_given_as_the_whole_usual_range():
+    records, probes = np.random.default_rng(0).random((2, 200, 6))
+    model = learnt(records)
+    reasons = [r for probe in probes for r in model.explain_one(dict(enumerate(probe)))["fields"]]
+    assert min(reason["usual"][1] - reason["usual"][0] for reason in reasons) > 0.1
+
+
+def test_one_record_is_explained_as_it_is_in_a_batch():
+    records = [*untidy_records(3000), {"load": 1e300}, {"bytes": 1, "service": " unheard of "}]
+    model = learnt(records[:1500])
+    model.frozen = True
+    why = model.observe_many(records).why
+    assert len(records) - 2 in why
+    for row, reasons in why.items():
+        assert model.explain_one(records[row])["fields"][:3] == reasons

@@ -46,7 +46,7 @@ def test_a_pattern_keeps_its_id_while_others_come_and_go_and_events_say_so():
     model = learnt(blobs(2000, [[0, 0]])[0], max_clusters=6)
     steady = model.predict_one({0: 0, 1: 0})
     alive, ever, n_read = set(), set(), 0
-    for era in range(24):
+    for era in range(40):
         visitor = 30 * np.array([np.cos(era), np.sin(era)]) * (1 + era % 3)
         model.learn_many(blobs(20_000, [[0, 0], [0, 0], visitor], seed=era)[0])
         assert model.predict_one({0: 0, 1: 0}) == steady
@@ -150,3 +150,9 @@ def test_distinct_new_patterns_get_distinct_ids(seed):
 def test_two_far_patterns_keep_apart_from_their_first_records(seed):
     records, labels = blobs(1000, [[0, 0], [80, 60]], seed)
     assert purity(labels[32:], IBFsART().learn_predict_many(records)[32:]) == 1
+
+
+@pytest.mark.parametrize(("n_blobs", "n_fields"), [(1, 2), (3, 3), (4, 8)])
+def test_a_young_model_does_not_cut_blobs_up_before_it_can_tell(n_blobs, n_fields):
+    models = [learnt(blobs(1000, corners(n_blobs, n_fields), seed)[0]) for seed in range(10)]
+    assert np.median([model.event_counts["birth"] for model in models]) <= 2 * n_blobs

@@ -9,6 +9,8 @@ import pytest
 
 from streamclust import IBFsART
 from streamclust.online.fields import MAX_FIELDS, MAX_TEXT_VALUES
+from streamclust.online.readings import read
+from streamclust.online.table import to_table
 from tests.online.streams import blobs, corners, learnt, purity, state_of, untidy_records
 
 RECORDS = list(untidy_records(6000))
@@ -219,3 +221,13 @@ def test_record_types_that_share_no_field_share_no_cluster():
 def test_a_setting_cannot_be_changed_behind_the_models_back():
     with pytest.raises(AttributeError, match="max_clusters is fixed"):
         IBFsART().max_clusters = 3
+
+
+@pytest.mark.parametrize(
+    "value", [None, True, 2**53 + 1, 10**400, float("inf"), np.float32(0.1), np.int64(-3), -0.0]
+)
+def test_a_list_of_plain_numbers_is_read_as_each_one_is(value):
+    expected = read("x", value)
+    table = to_table([{"x": value}, {"x": 0.5}])
+    assert repr(table.record(0).get("x")) == repr(expected)
+    assert ("x" in to_table([{"x": value}]).numeric) == (expected is not None)

@@ -4,6 +4,7 @@ import pytest
 
 from streamclust.compiled import in_python, is_cached, kernel
 from streamclust.online import network as net
+from streamclust.online.budget import _closest_alike
 from streamclust.online.coding import doublings, encode_rows, excess_of
 from streamclust.online.learning import RECENT_SPAN, faded
 from streamclust.online.matching import distances_between
@@ -129,3 +130,17 @@ def test_a_kernel_still_compiles_where_nothing_can_be_cached():
     twice = kernel(eval("lambda x: 2 * x"))
     assert not is_cached(twice)
     assert twice(21) == 42
+
+
+@pytest.mark.parametrize("count", [1, 2, 33, 100])
+def test_each_category_finds_the_first_closest_of_its_kind(count):
+    random = np.random.default_rng(count)
+    points = random.integers(20, size=count, dtype=np.int32)
+    kinds = random.integers(1 + count // 3, size=count, dtype=np.int32)
+    distances = abs(points[:, None] - points)
+    closest, gap, gap_to_any = _closest_alike(distances, kinds)
+    np.fill_diagonal(distances, net.BARRED)
+    alike = np.where(kinds[:, None] == kinds, distances, net.BARRED)
+    assert (gap_to_any == distances.min(axis=1)).all()
+    assert (gap == alike.min(axis=1)).all()
+    assert (closest == np.where(gap == net.BARRED, np.arange(count), alike.argmin(axis=1))).all()

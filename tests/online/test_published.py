@@ -118,3 +118,18 @@ def test_what_the_paper_cannot_take_is_refused_by_name_and_changes_nothing(recor
     with pytest.raises(ValueError, match=r"use IBFsART\(\)"):
         model.learn_one(record)
     assert state_of(model) == before
+
+
+@pytest.mark.parametrize("learning_rate", [1.0, 0.5])
+@pytest.mark.parametrize(
+    ("n_fields", "vigilance", "steps"), [(1, 0.8, 8), (2, 0.7, ONE), (8, 0, 2)]
+)
+def test_long_batches_of_few_categories_learn_as_short_ones(
+    n_fields, vigilance, steps, learning_rate
+):
+    records = on_grid(3000, n_fields, steps)
+    whole, piecemeal = (IBFsART.paper(vigilance, learning_rate=learning_rate) for _ in range(2))
+    labels = [piecemeal.learn_predict_many(part) for part in np.split(records, 100)]
+    assert (whole.learn_predict_many(records) == np.concatenate(labels)).all()
+    assert state_of(whole) == state_of(piecemeal)
+    assert whole._engine._boxes.tile.any()
