@@ -134,7 +134,7 @@ def _columns(case: Any) -> list[str] | None:
 def _is_list(X: Any) -> bool:
     """Whether X is a row of objects, not empty, which may be cases."""
     shape = (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ())
-    return len(shape) == 1 and shape[0] > 0
+    return len(shape) == 1 and 0 not in shape
 
 
 def _unmasked(X: Any) -> Any:

@@ -26,7 +26,7 @@ from streamclust.series.sampling import balanced_sample
 from streamclust.series.work import require_memory, run_tasks
 
 
-class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
+class FuzzyRoughChannelSelector(TransformerMixin, SeriesEstimator, auto_wrap_output_keys=None):  # type: ignore[misc]
     """Keeps the channels under which DTW relates each case to its own class.
 
     chance: a channel is dropped if more than this share of shuffled labellings do as well on
