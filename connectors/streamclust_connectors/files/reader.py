@@ -21,7 +21,7 @@ from streamclust_connectors.files.zeek import is_zeek, zeek_layout
 # Text that the table reader would take apart without complaint, and wrongly.
 _OTHER_FORMATS = {
     r"\{\s*\n": "JSON whose objects span many lines: put a record on each line (jq -c does)",
-    r'\{"[^"]*": ?\{"0":[^{}]{1,80}"1":[^\n]*\n?\Z': 'JSON by column: save it with orient="records"',
+    r'\{"[^"]*": ?\{"0":[^{}]{1,80}"1":[^\n]*\n?\Z': 'JSON by column: save with orient="records"',
     r'([^\[{"\n]*\n){1,5}\s*(\[\s*\{|\{ *\n)\s*"': "JSON below other text: delete that text",
     r"<[?!a-zA-Z][^\n]*>\s*(<|\n)": "XML or HTML, not a table of records",
     r"version https://git-lfs": "a Git LFS pointer: fetch the file itself with git lfs pull",

@@ -127,11 +127,12 @@ class SMOM(Storable, BaseEstimator):  # type: ignore[misc]
         members = np.flatnonzero(codes == code)
         itself = np.arange(len(members))
         norms = np.einsum("ij,ij->i", standard, standard)
-        squares = norms[members, None] + norms - 2 * standard[members] @ standard.T
+        squares = norms[members, None] + norms
+        squares -= 2 * standard[members] @ standard.T
         squares[itself, members] = -np.inf
-        partners = squares[:, members].argsort(axis=1, kind="stable")[:, : self.k_neighbors + 1]
+        partners = _nearest(squares[:, members], min(self.k_neighbors + 1, len(members)))
         reach = min(self.cluster_neighbors, len(members) - 1)
-        nearest = squares.argsort(axis=1, kind="stable")[:, 1 : reach + 1]
+        nearest = _nearest(squares, reach + 1)[:, 1:]
         place_of = np.full(len(codes), -1)
         place_of[members] = itself
         is_outstanding = self._outstanding(place_of[nearest])
@@ -176,6 +177,15 @@ class SMOM(Storable, BaseEstimator):  # type: ignore[misc]
                         cluster.append(other)
             is_outstanding[cluster] = len(cluster) >= self.min_cluster_size
         return np.asarray(is_outstanding)
+
+
+def _nearest(squares: Floats, count: int) -> Indices:
+    """The places of each row's least values, least first. A tie goes to the earlier place."""
+    places = np.empty((len(squares), count), np.int64)
+    for row, values in enumerate(squares):
+        near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
+        places[row] = near[values[near].argsort(kind="stable")[:count]]
+    return places
 
 
 def _direction_weights(counts: Floats, code: int, sizes: Indices) -> Floats:
