@@ -49,7 +49,7 @@ class Channels:
         if (finite := np.isfinite(into)).all():
             return
         into[~finite] = np.nan
-        for column in np.flatnonzero(~finite.all(axis=0)):
+        for column in np.flatnonzero(~finite.all(axis=0)).tolist():
             if (name := self.names[column]) in records:
                 into[~finite[:, column] & np.isfinite(_numbers(records[name])), column] = IGNORED
 

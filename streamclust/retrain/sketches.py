@@ -9,6 +9,7 @@ from streamclust.arrays import Floats, Indices
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.windows import Texts
 from streamclust.retrain.reports import ExemplarSketch, ShapeletSketch
+from streamclust.series.collection import Collection
 from streamclust.series.sampling import balanced_sample, turns
 from streamclust.storage import unpack
 
@@ -33,13 +34,13 @@ def sketch(
         shapelets = _shapelets(estimator.shapelets_, cases, channels)
     else:
         search = series.DivTopKShapeletTransform(effort=_SEARCH_EFFORT, n_jobs=1, random_state=0)
-        found = search.fit(cases[few], labels[codes[few]]).shapelets_
+        found = search.fit(Collection.stacked(cases[few]), labels[codes[few]]).shapelets_
         shapelets = _shapelets(found, cases[few], channels)
     cases = _shortened(cases)
     if not hasattr(estimator, "exemplar_indices_"):
         estimator = series.DTWAffinityClassifier(
             _EXEMPLAR_SHARE, max_cases=_SEARCHED_CASES, n_jobs=1, random_state=0
-        ).fit(cases, codes)
+        ).fit(Collection.stacked(cases), codes)
     return shapelets, _exemplars(estimator, cases, labels[codes], channels)
 
 

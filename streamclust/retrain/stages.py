@@ -32,7 +32,7 @@ class Trial(NamedTuple):
 def select_channels(cases: Floats, classes: Texts) -> tuple[list[int], list[str]]:
     """The channels to keep, and why each channel was kept or dropped."""
     selector = series.FuzzyRoughChannelSelector(n_jobs=1, random_state=0)
-    selector.fit(cases, classes.astype(str))
+    _fitted(selector, cases, classes)
     return selector.channels_selected_, selector.reasons_
 
 
@@ -85,8 +85,15 @@ def estimator_for(stage: str, effort: float) -> Any:
 
 
 def _fit(recipe: Recipe, cases: Floats, classes: Texts) -> Classifier:
-    estimator = estimator_for(recipe.stage, recipe.effort).fit(cases, classes.astype(str))
+    estimator = _fitted(estimator_for(recipe.stage, recipe.effort), cases, classes)
     return Classifier(estimator, recipe.channels, recipe.usual, version=1)
+
+
+def _fitted(estimator: Any, cases: Floats, classes: Texts) -> Any:
+    from streamclust.series.collection import Collection  # it loads scikit-learn
+
+    # Given an array of many channels and few steps, it would warn that the axes look swapped.
+    return estimator.fit(Collection.stacked(cases), classes.astype(str))
 
 
 def _time(classifier: Classifier, windows: Windows) -> float:

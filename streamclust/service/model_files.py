@@ -66,7 +66,8 @@ def _open(saved: Snapshot, fields: Sequence[str] | None) -> tuple[Classifier, in
     elif saved.get("kind") == "series" and hasattr(model := from_snapshot(saved), "predict_proba"):
         if not hasattr(model, "n_channels_in_"):
             raise StorageError("its classifier is not fitted to series")
-        classifier = Classifier(model, [], np.full(model.n_channels_in_, np.nan))
+        names = model.channel_names_in_ or []
+        classifier = Classifier(model, names, np.full(model.n_channels_in_, np.nan))
     else:
         raise StorageError("it holds no classifier")
     channels = list(fields or classifier.channels)
@@ -74,6 +75,11 @@ def _open(saved: Snapshot, fields: Sequence[str] | None) -> tuple[Classifier, in
         raise SettingsError(
             f"the model has {len(classifier.usual)} channels, and --channel names {len(channels)}: "
             "give the field of each, in order"
+        )
+    if channels != classifier.channels and set(channels) == set(classifier.channels):
+        raise SettingsError(
+            f"the model's channels are {', '.join(classifier.channels)}, in that order: "
+            "leave out --channel"
         )
     return Classifier(classifier.estimator, channels, classifier.usual), window
 
