@@ -8,7 +8,7 @@ from streamclust.arrays import Codes, Flags, Floats, Indices
 from streamclust.compiled import kernel, step
 from streamclust.online.keeping import spared
 from streamclust.online.learning import SUPPORT, faded
-from streamclust.online.matching import NOBODY, first_least
+from streamclust.online.matching import NOBODY
 from streamclust.online.network import BARRED, COUNT, MEAN, UNIT, VARIANCE, Categories
 
 # A category that has won nothing for this many records is half as dear, and is dropped
@@ -129,17 +129,15 @@ def _pool_facts(theirs: Any, ours: Any) -> None:
 @kernel
 def _closest_alike(distances: Codes, kinds: Codes) -> tuple[Indices, Codes, Codes]:
     count = len(kinds)
-    closest, alike = np.empty(count, np.int64), np.empty(count, np.int32)
+    closest = np.empty(count, np.int64)
     gap, gap_to_any = np.empty(count, np.int32), np.empty(count, np.int32)
     for category in range(count):
+        # Each distance is packed with its category's index, so that one minimum finds both.
+        best, least, kind = BARRED << 32, BARRED, kinds[category]
         for other in range(count):
-            alike[other] = distances[category, other]
-        alike[category] = BARRED
-        gap_to_any[category] = alike[first_least(alike)]
-        kind = kinds[category]
-        for other in range(count):
-            alike[other] |= BARRED * (kinds[other] != kind)
-        other = first_least(alike)
-        gap[category] = alike[other]
-        closest[category] = category if alike[other] == BARRED else other
+            distance = distances[category, other] | BARRED * (other == category)
+            least = min(least, distance)
+            best = min(best, (distance | BARRED * (kinds[other] != kind)) << 32 | other)
+        gap[category], gap_to_any[category] = best >> 32, least
+        closest[category] = category if best >> 32 == BARRED else best & BARRED
     return closest, gap, gap_to_any

@@ -74,17 +74,6 @@ def nearest(network: Network, bar: int) -> tuple[int, int]:
 
 
 @step
-def first_least(values: Codes) -> int:
-    """As argmin, in two passes that vectorise."""
-    least, first = np.int32(BARRED), np.int32(len(values))
-    for index in range(len(values)):
-        least = min(least, values[index])
-    for index in range(len(values)):
-        first = min(first, np.int32(index) if values[index] == least else np.int32(len(values)))
-    return int(first)
-
-
-@step
 def is_foreign(network: Network, category: int) -> bool:
     """Whether the record has none of the fields that the category has had."""
     values, count = network.columns[VALUE], network.moments[category, COUNT]

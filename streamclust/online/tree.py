@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from streamclust.arrays import Codes, Floats, Indices
 from streamclust.compiled import kernel, step
-from streamclust.online.matching import first_least
 from streamclust.online.network import NO_CLUSTER
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -142,7 +141,14 @@ def _grow(
 @step
 def _least(costs: Singles) -> int:
     # Costs are never negative, so their bits sort as they do, and integers vectorise.
-    return first_least(costs.view(np.int32))
+    least = np.int32(2**31 - 1)
+    for index in range(len(costs)):
+        least = min(least, np.float32(costs[index]).view(np.int32))
+    first = np.int32(len(costs))
+    for index in range(len(costs)):
+        found = np.float32(costs[index]).view(np.int32) == least
+        first = min(first, np.int32(index) if found else np.int32(len(costs)))
+    return int(first)
 
 
 @step
