@@ -49,7 +49,7 @@ def to_seconds(column: pl.Series, order: DateOrder | None = None) -> Floats:
     seconds[np.isinf(seconds)] = np.nan
     for _unit in ("ms", "µs", "ns"):
         seconds[seconds > _LARGEST_SECONDS] /= 1000
-    if column.dtype != pl.String:
+    if column.dtype != pl.String or not np.isnan(seconds).any():
         return seconds
     if not column.str.contains(_YEAR_FIRST).all() or column.str.ends_with("UTC").any():
         column = _year_first(column, order)
