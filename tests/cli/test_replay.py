@@ -35,7 +35,10 @@ def test_the_summary_shows_roles_clusters_strangers_and_scores(command):
 
 def test_json_is_one_object_of_totals(command):
     totals = json.loads(command("replay plant.csv --json").out)
-    assert " ".join(totals) == "records rejected clusters novel incidents seconds purity nmi rand_index"
+    assert (
+        " ".join(totals)
+        == "records rejected clusters novel incidents seconds purity nmi rand_index"
+    )
     assert (totals["records"], totals["rejected"]) == (4_000, 0)
     assert "purity" not in json.loads(command("replay plant.csv --json --ignore class").out)
 
