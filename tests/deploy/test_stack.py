@@ -48,7 +48,9 @@ def check_dashboard(prometheus):
     board = json.loads((DEPLOY / "grafana" / "dashboard.json").read_text())
     variable = board["templating"]["list"][-1]["query"]
     selector, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable).groups()
-    (stream,) = prometheus.ask(f"label/{label}/values", **{"match[]": selector})
+    (stream,) = wait_until(
+        lambda: prometheus.ask(f"label/{label}/values", **{"match[]": selector}), "a first scrape"
+    )
     queries = dict(dashboard_queries(board, stream))
 
     def blank():

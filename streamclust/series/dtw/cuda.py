@@ -62,7 +62,7 @@ def fill_on_gpu(
     """Set every distance, in `unit`s."""
     if not cuda.is_available():
         raise RuntimeError(
-            "device='cuda' needs an NVIDIA GPU, its driver, and `pip install 'streamclust[cuda]'`"
+            "device='cuda' needs an NVIDIA GPU, its driver, and `pip install '.[cuda]'`"
         )
     channels, lengths = y[0].shape[1], np.diff(y[1])
     longest = int(lengths.max())

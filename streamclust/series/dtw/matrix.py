@@ -44,7 +44,7 @@ def dtw_matrix(
     window: how far a path may stray from the diagonal, beyond the difference in length: an int
         in steps, or a float as a share of the shorter series. None sets no limit.
     n_jobs: threads; -1 is every core.
-    device: "cuda" needs the extra `streamclust[cuda]`.
+    device: "cuda" needs the `cuda` extra.
     cost: the Euclidean distance between two steps, or its square. No root is taken of the sum.
     mahalanobis: a covariance matrix of the channels to measure steps by, or True for that of
         the steps of Y (of X, if there is no Y).

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import entropy
+from imblearn.pipeline import make_pipeline
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
@@ -124,8 +125,7 @@ def test_frames_stay_frames():
 
 
 def test_works_in_an_imbalanced_learn_pipeline():
-    pipeline = pytest.importorskip("imblearn.pipeline")
     table, codes = mixture()
-    model = pipeline.make_pipeline(SMOM(random_state=0), LogisticRegression()).fit(table, codes)
+    model = make_pipeline(SMOM(random_state=0), LogisticRegression()).fit(table, codes)
     assert 4 in model.predict(table)
     assert 4 not in LogisticRegression().fit(table, codes).predict(table)
