@@ -13,16 +13,20 @@ from benchmarks.rig.broker import Broker
 from benchmarks.rig.local import cpu_seconds, memory_mb, wait_until
 from benchmarks.rig.worker import WorkerProcess
 
+# A child's peak memory starts from its parent's, so a small process stands between.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], capture_output=True, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3)
+"""
+
 
 def timed(line, **environment):
     """Wall seconds, CPU seconds and peak megabytes."""
-    command, started = [sys.executable, "-m", "streamclust", *line.split()], time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, env=os.environ | environment, **quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: streamclust {line}")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+    command = [sys.executable, "-c", _STOPWATCH, sys.executable, "-m", "streamclust", *line.split()]
+    return tuple(map(float, subprocess.check_output(command, env=os.environ | environment).split()))
 
 
 def starts(folder, seed):
@@ -62,7 +66,7 @@ def kafka(folder, seed):
                     )
                     if per_message > 1:
                         for line in ("inspect", "clusters list", f"state export {folder}/state"):
-                            yield f"{line.split('/')[0]}, {client}", *timed(f"{line} {where}")
+                            yield f"{line.split(' /')[0]}, {client}", *timed(f"{line} {where}")
 
 
 def _drain(broker, folder, topic, client, messages):

@@ -70,7 +70,9 @@ class Table:
 
 
 @dataclass(frozen=True)
-class _Factorised:
+class Factorised:
+    """A column as its distinct values, and each row's place among them."""
+
     distinct: list[Any]
     indices: NDArray[Any]
 
@@ -123,7 +125,7 @@ def _contents(series: nw.Series[Any]) -> Any:
     texts = series.fill_null("")
     distinct = texts.unique().to_list()
     indices = texts.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int32)
-    return _Factorised(distinct, indices.to_numpy())
+    return Factorised(distinct, indices.to_numpy())
 
 
 def _from_array(array: Any) -> Table:
@@ -150,7 +152,7 @@ def _from_columns(columns: Iterable[tuple[FieldName, Any]], n_rows: int | None =
         n_rows = len(column) if n_rows is None else n_rows
         if len(column) != n_rows:
             raise ValueError(f"field {field!r} has {len(column)} values, but others have {n_rows}")
-        if not isinstance(column, np.ndarray | list):
+        if not isinstance(column, np.ndarray | list | Factorised):
             series = nw.from_native(column, series_only=True, pass_through=True)
             column = _contents(series) if isinstance(series, nw.Series) else column
         if isinstance(column, np.ndarray) and column.dtype.kind in "biuf" and column.ndim == 1:
@@ -168,7 +170,7 @@ def _from_columns(columns: Iterable[tuple[FieldName, Any]], n_rows: int | None =
     return Table(values, numeric, text)
 
 
-def _factorise(field: FieldName, column: Sequence[Any]) -> _Factorised:
+def _factorise(field: FieldName, column: Sequence[Any]) -> Factorised:
     index_of: defaultdict[Any, int] = defaultdict(count().__next__)
     try:
         indices = np.fromiter(map(index_of.__getitem__, column), np.intp, len(column))
@@ -176,19 +178,19 @@ def _factorise(field: FieldName, column: Sequence[Any]) -> _Factorised:
         for value in column:
             read(field, value)  # names the value that cannot be a key
         raise
-    return _Factorised(list(index_of), indices)
+    return Factorised(list(index_of), indices)
 
 
 def _read_column(
-    field: FieldName, column: Sequence[Any] | _Factorised
+    field: FieldName, column: Sequence[Any] | Factorised
 ) -> tuple[Floats | None, Floats | None, dict[str, int]]:
     """A column's numbers and text codes, reading each distinct value once."""
-    if not isinstance(column, _Factorised) and _PLAIN.issuperset(map(type, column)):
+    if not isinstance(column, Factorised) and _PLAIN.issuperset(map(type, column)):
         with suppress(OverflowError):
             numbers = np.fromiter(column, np.float64, len(column))
             numbers[np.isinf(numbers)] = np.nan
             return None if np.isnan(numbers).all() else numbers, None, {}
-    values = column if isinstance(column, _Factorised) else _factorise(field, column)
+    values = column if isinstance(column, Factorised) else _factorise(field, column)
     readings, indices = [read(field, value) for value in values.distinct], values.indices
     code_of = {
         text: code for code, text in enumerate({r: 0 for r in readings if isinstance(r, str)})

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from streamclust.arrays import Floats
 from streamclust.online import IBFsART
+from streamclust.online.table import Factorised
 from streamclust.pipeline.controls import Controls
 from streamclust.pipeline.incidents import Incidents
 from streamclust.pipeline.keyed import RESIDENT_MODELS, KeyedModels, ModelStore
@@ -231,9 +232,16 @@ def _judge_by_key(models: KeyedModels, results: Results) -> None:
                 results.give_names(names, start + rows)
 
 
-def _as_columns(features: pl.DataFrame) -> dict[str, NDArray[Any] | pl.Series]:
+def _as_columns(features: pl.DataFrame) -> dict[str, NDArray[Any] | Factorised]:
     """The form of batch that costs the clusterer least to take in."""
-    return {c.name: c if c.dtype == pl.String else c.to_numpy() for c in features}
+    return {c.name: _factorised(c) if c.dtype == pl.String else c.to_numpy() for c in features}
+
+
+def _factorised(texts: pl.Series) -> Factorised:
+    """A cast needs none of polars' threads, which the reading of the next batch may be using."""
+    categories = pl.Categories.random()
+    coded = (texts.fill_null("") if texts.has_nulls() else texts).cast(pl.Categorical(categories))
+    return Factorised(categories.to_series().to_list(), coded.to_physical().to_numpy())
 
 
 def _blank_rows(features: pl.DataFrame) -> NDArray[np.bool_]:

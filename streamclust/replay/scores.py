@@ -27,9 +27,9 @@ class Agreement:
         """Count records. Those without a label are left out."""
         if self.too_many_labels:
             return
-        pairs = pl.DataFrame({"cluster": clusters, "label": labels}).drop_nulls()
+        pairs = pl.DataFrame({"cluster": clusters, "label": labels})
         for cluster, value, count in pairs.group_by("cluster", "label").len().iter_rows():
-            if label := label_text(value):
+            if value is not None and (label := label_text(value)):
                 self._counts[cluster, label] += count
                 self._labels[label] += count
         if len(self._labels) > MAX_LABELS:

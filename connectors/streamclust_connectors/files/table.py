@@ -44,6 +44,10 @@ class TableReader:
         }
         self._numeric = {self._names[place] for place in layout.numeric} - self._as_text
         self._unfinished: Chunk | None = None
+        words = "|".join(
+            map(pl.escape_regex, ["", "inf", "infinity", "nan", "t", "f", *layout.missing])
+        )
+        self._more_than_a_word = rf"^[^A-Za-z]|\s$|^(?i:{words})$"
 
     def read(self, chunks: Iterable[Chunk]) -> Iterator[Batch]:
         """One batch for each chunk."""
@@ -148,14 +152,18 @@ class TableReader:
         return True
 
     def _to_batch(self, frame: pl.DataFrame, lines: np.ndarray, rejects: list[Reject]) -> Batch:
-        columns = {column.name: _stripped(column) for column in frame}
+        texts = [column for column in frame if column.dtype == pl.String]
+        untidy = {
+            c.name for c in texts if c.has_nulls() or c.str.contains(self._more_than_a_word).any()
+        }
+        columns = {c.name: _stripped(c) if c.name in untidy else c for c in frame}
         if all(column.has_nulls() for column in columns.values()):
             filled = np.logical_or.reduce([c.is_not_null().to_numpy() for c in columns.values()])
             columns, lines = {n: c.filter(filled) for n, c in columns.items()}, lines[filled]
         cells = {
             name: column.replace(self._layout.missing, None)
             for name, column in columns.items()
-            if column.dtype == pl.String and name not in self._as_text
+            if name in untidy and name not in self._as_text
         }
         for name in self._layout.units.keys() & cells.keys():
             cells[name] = cells[name].str.strip_suffix(self._layout.units[name])
@@ -204,7 +212,7 @@ def _quotes_enclose_cells(text: str, separator: str, quote: str) -> bool:
 
 
 def _stripped(column: pl.Series) -> pl.Series:
-    return column.str.strip_chars().replace("", None) if column.dtype == pl.String else column
+    return column.str.strip_chars().replace("", None)
 
 
 def _bad_row(detail: str) -> BadRecord:

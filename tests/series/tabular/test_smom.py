@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import entropy
 from imblearn.pipeline import make_pipeline
+from scipy.stats import entropy
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
