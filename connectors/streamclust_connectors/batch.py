@@ -111,6 +111,12 @@ class Batch:
         rejects.sort(key=lambda reject: (reject.position, reject.part))
         return replace(self.without(bad), rejects=rejects)
 
+    def placed_at(self, numbers: Sequence[int], source: Source) -> "Batch":
+        """This batch with each message's place in its list replaced by its line or offset."""
+        rejects = [reject._replace(position=numbers[reject.position]) for reject in self.rejects]
+        position = np.array(numbers, np.int64)[self.position]
+        return replace(self, position=position, rejects=rejects, source=source)
+
     def pass_over(self, unwanted: NDArray[np.bool_]) -> "Batch":
         """This batch with the records marked `unwanted` only counted."""
         return replace(self.without(unwanted), passed_over=self.position[unwanted].tolist())

@@ -1,7 +1,6 @@
 """Public data sets, and downloading them from their publishers."""
 
 import hashlib
-import tempfile
 import urllib.request
 from collections.abc import Callable
 from http.client import HTTPException
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from streamclust_connectors.errors import ExpectedError, InputError
 from streamclust_connectors.files import read_files
+from streamclust_connectors.files.writer import appearing_whole
 
 MAX_DOWNLOAD_BYTES = 64 << 20
 TIMEOUT = 30.0  # seconds of silence
@@ -73,18 +73,16 @@ def fetch(
         return False
     folder.mkdir(parents=True, exist_ok=True)
     failures = []
-    with tempfile.TemporaryDirectory(prefix=f".{dataset.file}.", dir=folder) as scratch:
-        partial = Path(scratch, dataset.file)
+    with appearing_whole(target) as partial:
         for url in [f"{mirror.rstrip('/')}/{dataset.file}"] if mirror else dataset.urls:
             try:
                 fault = _download(url, partial, on_progress) or _fault(dataset, partial)
             except (OSError, HTTPException, ValueError) as error:
                 fault = str(getattr(error, "reason", error))
             if not fault:
-                partial.replace(target)
                 return True
             failures.append(f"{url}: {fault}")
-    raise DownloadError(f"nothing was fetched; {'; '.join(failures)}")
+        raise DownloadError(f"nothing was fetched; {'; '.join(failures)}")
 
 
 def _download(url: str, path: Path, on_progress: Callable[[int, int | None], None]) -> str | None:

@@ -3,7 +3,6 @@
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any, TextIO
 
 from streamclust.cli import summary_novelty, summary_windows
@@ -63,7 +62,7 @@ class Summary:
     def _files_and_roles(self) -> Iterator[str]:
         sources = list(self._tally.sources.values())
         for source in sources[:_LISTED_FILES]:
-            yield f"{self._file(source.name)}: {source.description}"
+            yield f"{self._tally.file_name(source.name)}: {source.description}"
         if more := len(sources[_LISTED_FILES:]):
             yield f"and {counted(more, 'more file')}"
         roles, values = self._pipeline.roles, self._tally.values
@@ -159,8 +158,8 @@ class Summary:
             if absent := [name for name in learnt if name not in source.fields]:
                 yield from self._wrapped(
                     "Note: ",
-                    f"{self._file(source.name)} lacks {counted(len(absent), 'field')} that the "
-                    f"model has from other records: {', '.join(absent[:_LISTED_FILES])}.",
+                    f"{tally.file_name(source.name)} lacks {counted(len(absent), 'field')} "
+                    f"that the model has from other records: {', '.join(absent[:_LISTED_FILES])}.",
                 )
                 break
         for name in self._pipeline.roles.counters():
@@ -202,12 +201,11 @@ class Summary:
             if self._pipeline.n_clusters > 4 * tally.agreement.n_labels:
                 yield "(NMI and the Rand index fall when clusters are much finer than the labels.)"
 
-    def _file(self, name: str) -> str:
-        return self._tally.file_names.get(name) or Path(name).name
-
     def _place(self, place: Place) -> str:
         several = len(self._tally.sources) > 1
-        return f"{place.line} of {self._file(place.file)}" if several else str(place.line)
+        return (
+            f"{place.line} of {self._tally.file_name(place.file)}" if several else str(place.line)
+        )
 
     def _wrapped(self, start: str, text: str) -> list[str]:
         indent = " " * len(start)

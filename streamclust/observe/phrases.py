@@ -33,6 +33,11 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
+def listed(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def usual(values: Sequence[float | str]) -> str:
     """A numeric field's range, or a text field's commonest values."""
     numbers = [value for value in values if not isinstance(value, str)]

@@ -76,17 +76,16 @@ class Results:
         clusters, index_of = np.unique(self.cluster[chosen], return_inverse=True)
         self.name[chosen] = np.array([*map(names.get, clusters.tolist())], object)[index_of]
 
+    def message_place(self, position: int) -> dict[str, Any]:
+        """Where a message or line is to be found, even one that was rejected and so has no row."""
+        if offsets := self.offsets:
+            return {"partition": offsets.partition, "offset": offsets.of_messages[position]}
+        source = self.batch.source
+        return {"file": source.name, "line": position} if source else {"position": position}
+
     def place(self, row: int) -> dict[str, Any]:
         """Where a record is to be found."""
-        position, part = self.batch.position.item(row), self.batch.part.item(row)
-        place: dict[str, Any] = {"position": position}
-        if self.offsets:
-            place = {
-                "partition": self.offsets.partition,
-                "offset": self.offsets.of_messages[position],
-            }
-        elif self.batch.source:
-            place = {"file": self.batch.source.name, "line": position}
+        place, part = self.message_place(self.batch.position.item(row)), self.batch.part.item(row)
         return place if part == ALONE else place | {"index": part}
 
     def locate(self, row: int) -> dict[str, Any]:

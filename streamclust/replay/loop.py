@@ -95,7 +95,7 @@ class Replay:
         files, pipeline, tally = self.files, self.pipeline, self.tally
         text_fields, known_fields = pipeline.settings.text_fields, list(pipeline.roles.known)
         batches = read_files(files.inputs, files.table, text_fields, known_fields, on_progress)
-        report = files.report and Report(pipeline, tally, self.retraining, tally.file_names)
+        report = files.report and Report(pipeline, tally, self.retraining)
         with ExitStack() as stack:
             write = files.output and stack.enter_context(open_writer(files.output, ["why"]))
             write_rejects = files.rejects and stack.enter_context(open_writer(files.rejects))
@@ -113,7 +113,7 @@ class Replay:
                     self.retraining.name(pipeline, results)
                 if write:
                     first_row = tally.records + tally.rejected.total() + tally.passed_over
-                    keys = pipeline.record_keys(results.batch) if pipeline.settings.key else None
+                    keys = results.record_keys() if pipeline.settings.key else None
                     write(results_table(results, source.name, first_row, keys))
                 if write_rejects:
                     write_rejects(rejects_table(results.batch, source.name))

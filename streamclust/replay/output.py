@@ -1,6 +1,5 @@
 """What a replay writes: a table of results, one of skipped rows, and its events."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ import polars as pl
 from streamclust.pipeline import Results
 from streamclust.pipeline.results import VERDICT_FIELDS
 from streamclust_connectors.batch import Batch
+from streamclust_connectors.files.writer import appearing_whole
 
 
 def results_table(
@@ -59,12 +59,9 @@ def rejects_table(batch: Batch, file: str) -> pl.DataFrame:
 def open_events(path: Path) -> Iterator[Callable[[Results], None]]:
     """A function that appends a batch's events as JSON Lines. The file appears once it is whole."""
     encoder = msgspec.json.Encoder()
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        whole = Path(folder, "whole")
-        with whole.open("wb") as file:
+    with appearing_whole(path) as whole, whole.open("wb") as file:
 
-            def append(results: Results) -> None:
-                file.write(encoder.encode_lines([event for _, event in results.events]))
+        def append(results: Results) -> None:
+            file.write(encoder.encode_lines([event for _, event in results.events]))
 
-            yield append
-        whole.replace(path)
+        yield append

@@ -9,7 +9,6 @@ import numpy as np
 from streamclust.observe import phrases
 from streamclust.observe.page.digest import Digest, Standing
 from streamclust.observe.page.facts import Classifier, Facts, Training, View
-from streamclust.observe.page.places import FileNames
 from streamclust.pipeline import Pipeline, Results
 from streamclust.replay.tally import Tally
 from streamclust.storage import write_atomically
@@ -24,13 +23,11 @@ class Report:
         pipeline: Pipeline,
         tally: Tally,
         retraining: "Retraining | None",
-        file_names: FileNames,
     ) -> None:
         self._pipeline = pipeline
         self._tally = tally
         self._retraining = retraining
-        self._file_names = file_names
-        self._digest = Digest(pipeline.settings, file_names=file_names)
+        self._digest = Digest(pipeline.settings, file_names=tally.file_names)
 
     def add(self, results: Results) -> None:
         self._digest.add(results, np.arange(len(results), dtype=float) + self._digest.records)
@@ -41,8 +38,12 @@ class Report:
         more = f" and {phrases.count(len(others), 'more file')}" if others else ""
         keys = self._digest.shown_keys
         models = {key: keyed.read(key) if keyed and key else pipeline.model for key in keys}
-        facts = self._digest.facts(self._file(first) + more, Standing.of([pipeline]), models)
-        facts.sources = [(self._file(s.name), s.description) for s in tally.sources.values()]
+        facts = self._digest.facts(
+            self._tally.file_name(first) + more, Standing.of([pipeline]), models
+        )
+        facts.sources = [
+            (self._tally.file_name(s.name), s.description) for s in tally.sources.values()
+        ]
         facts.training = _training(self._retraining) if self._retraining else None
         if tally.agreement:
             facts.scores = tally.agreement.scores()
@@ -53,9 +54,6 @@ class Report:
         from streamclust.observe.page.render import render  # matplotlib takes a while to import
 
         write_atomically(path, render(self.facts()).encode())
-
-    def _file(self, name: str) -> str:
-        return self._file_names.get(name) or Path(name).name
 
     def _add_labels(self, views: list[View]) -> None:
         """A share is of all the cluster's records, since perhaps only the faults have a label."""

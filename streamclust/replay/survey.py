@@ -104,10 +104,12 @@ def advice(survey: Survey, columns: list[Column]) -> Iterator[tuple[str, dict[st
                 {},
             )
     if constant := [column.name for column in learnt if len(column.counts()) == 1]:
-        yield f"These never change in the sample, which does no harm: {_listed(constant)}.", {}
+        listed = phrases.listed(constant, _LISTED_FIELDS)
+        yield f"These never change in the sample, which does no harm: {listed}.", {}
     sources = survey.sources.values()
     if empty := [n for s in sources for n in s.fields if n not in survey.roles.known]:
-        yield f"These have no value in the sample: {_listed(list(dict.fromkeys(empty)))}.", {}
+        listed = phrases.listed(list(dict.fromkeys(empty)), _LISTED_FIELDS)
+        yield f"These have no value in the sample: {listed}.", {}
     fields = next(iter(sources)).fields
     for column in learnt[-1:]:
         is_last = len(fields) > 1 and column.name == fields[-1]
@@ -118,11 +120,6 @@ def advice(survey: Survey, columns: list[Column]) -> Iterator[tuple[str, dict[st
     if devices and not survey.settings.key:
         note = f"If {devices[0]} names a device or host, windows and incidents can go by it:"
         yield note, {"key": devices[0]}
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED_FIELDS:,} more" if names[_LISTED_FIELDS:] else ""
-    return ", ".join(names[:_LISTED_FIELDS]) + more
 
 
 def _kinds_of_record(columns: list[Column], records: int) -> Column | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +70,9 @@ class Tally:
                     self.agreement.add(clusters.slice(start, frame.height), column)
                 elif roles.known.get(column.name) == Role.FEATURE:
                     self._add_values(column, source, batch.position[start:])
+
+    def file_name(self, name: str) -> str:
+        return self.file_names.get(name) or Path(name).name
 
     def possible_label(self, roles: Roles) -> tuple[str, int] | None:
         """With no label: a table's last column, and its number of values, if they are few."""

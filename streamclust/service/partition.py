@@ -97,7 +97,7 @@ class Partition:
             self.window_keys = sample_keys(self.window_keys, windows.key.tolist())
         return self._cut
 
-    def commit(self) -> tuple[Results, Messages]:
+    def commit(self) -> Results:
         """Publish results, rejects, events, windows, state and offset: all of them, or none."""
         assert self.results is not None
         self.pipeline.conclude(self.results)
@@ -136,7 +136,7 @@ class Partition:
         self._metrics.messages.inc(len(messages.offsets))
         self._resize_batches(len(committed), len(models))
         self.offset, self.results, self._answered = offset, None, Messages([], [], [])
-        return committed, messages
+        return committed
 
     def publish(
         self, topic: Topic, partition: int, name: str, content: bytes, events: Sequence[Event] = ()

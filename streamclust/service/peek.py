@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
-
-import numpy as np
 
 from streamclust.service.journal import Journal
 from streamclust.service.settings import ServiceSettings
@@ -30,10 +27,6 @@ def peek(settings: ServiceSettings, records: int) -> Iterator[Batch]:
                 decoder, left = MessageDecoder(settings.text_fields), -(-records // len(spans))
                 for messages in journal.messages(number, span):
                     batch = decoder.decode(messages.values, max_records=left)
-                    offsets = np.array(messages.offsets, np.int64)
-                    rejects = [r._replace(position=int(offsets[r.position])) for r in batch.rejects]
-                    yield replace(
-                        batch, position=offsets[batch.position], rejects=rejects, source=source
-                    )
-                    if (left := left - len(batch) - len(rejects)) <= 0:
+                    yield batch.placed_at(messages.offsets, source)
+                    if (left := left - len(batch) - len(batch.rejects)) <= 0:
                         break

@@ -21,8 +21,6 @@ class RoleLog:
         parts = []
         for role in Role:
             if fields := [phrases.text(name) for name, its_role in news if its_role == role]:
-                unlisted = len(fields) - _LISTED_FIELDS
-                more = f" and {unlisted:,} more" if unlisted > 0 else ""
-                parts.append(f"{role}: {', '.join(fields[:_LISTED_FIELDS])}{more}")
+                parts.append(f"{role}: {phrases.listed(fields, _LISTED_FIELDS)}")
         if parts:
             log.info("roles of fields: %s", "; ".join(parts))

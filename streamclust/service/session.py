@@ -169,11 +169,11 @@ class Session:
         commits = [self._committers.submit(partition.commit) for partition in partitions]
         wait(commits)
         for partition, commit in zip(partitions, commits, strict=True):
-            results, messages = commit.result()
+            results = commit.result()
             self._health.answered()
             self._role_log.tell(partition.pipeline.roles)
             if self._watcher:
-                self._watcher.committed(partition.number, results, messages.offsets, messages.keys)
+                self._watcher.committed(partition.number, results)
         pipelines = self.pipelines.values()
         self._metrics.open_incidents.set(sum(pipeline.incidents.n_open for pipeline in pipelines))
         if not self._store.shares_ids:

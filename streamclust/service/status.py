@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -58,9 +58,7 @@ class Status:
         self._next_look = 0.0
         self._has_failed = False
 
-    def committed(
-        self, partition: int, results: Results, offsets: Sequence[int], keys: Sequence[bytes | None]
-    ) -> None:
+    def committed(self, partition: int, results: Results) -> None:
         with self._gathering() as now:
             since = max(self._committed_at.get(partition, 0), now - _LONGEST_BATCH, self._started)
             self._digest.add(results, np.linspace(since, now, len(results) + 1)[1:])

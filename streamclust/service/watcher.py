@@ -1,6 +1,6 @@
 """How the status page sees a worker. Every call is made on the worker's own thread."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Protocol
 
 from streamclust.online import IBFsART
@@ -23,13 +23,8 @@ class View(Protocol):
 
 
 class Watcher(Protocol):
-    def committed(
-        self, partition: int, results: Results, offsets: Sequence[int], keys: Sequence[bytes | None]
-    ) -> None:
-        """A batch has been committed, with the events in `results.events`.
-
-        `offsets` and `keys` are those of its messages, by position.
-        """
+    def committed(self, partition: int, results: Results) -> None:
+        """A batch has been committed, with the events in `results.events`."""
 
     def shared_events(self, events: list[Event]) -> None:
         """The shared model of several partitions has had these births, merges and retirements."""

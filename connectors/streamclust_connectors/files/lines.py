@@ -4,8 +4,6 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
 
-import numpy as np
-
 from streamclust_connectors.batch import MAX_MESSAGE_BYTES, Batch, Source
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.text import Chunk, lengthened
@@ -43,9 +41,7 @@ def read_lines(
             if line and not line.isspace() and not line.startswith(b"#")
         ]
         batch = decoder.decode([lines[place] for place in filled])
-        numbers = np.array(filled, np.int64) + chunk.first_line
-        rejects = [bad._replace(position=int(numbers[bad.position])) for bad in batch.rejects]
-        yield Batch(batch.frames, numbers[batch.position], batch.part, rejects, source)
+        yield batch.placed_at([chunk.first_line + place for place in filled], source)
 
 
 def read_document(

@@ -16,6 +16,14 @@ _FORMULA = r"^(\s*[=+@-]|[\t\r\n])"
 
 
 @contextmanager
+def appearing_whole(path: Path) -> Iterator[Path]:
+    """A path in a scratch folder beside `path`, which takes its place unless the block raises."""
+    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+        yield (whole := Path(folder, "whole"))
+        whole.replace(path)
+
+
+@contextmanager
 def open_writer(
     path: Path, json_columns: Sequence[str] = ()
 ) -> Iterator[Callable[[pl.DataFrame], None]]:
@@ -26,13 +34,12 @@ def open_writer(
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"{path}: the name of an output ends in {', '.join(SUFFIXES)}")
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        whole = Path(folder, "whole")
+    with appearing_whole(path) as whole:
         parts: list[Path] = []
 
         def append(frame: pl.DataFrame) -> None:
             if suffix == ".parquet":
-                parts.append(Path(folder, str(len(parts))))
+                parts.append(whole.with_name(str(len(parts))))
                 frame.write_parquet(parts[-1])
             elif suffix == ".csv":
                 _defuse_formulas(frame).write_csv(file, include_header=file.tell() == 0)
@@ -44,7 +51,6 @@ def open_writer(
             yield append
             if parts:
                 pl.scan_parquet(parts, glob=False).sink_parquet(file)
-        whole.replace(path)
 
 
 def _defuse_formulas(frame: pl.DataFrame) -> pl.DataFrame:

@@ -16,7 +16,6 @@ from streamclust.observe.page.keys import Keys
 from streamclust.observe.page.places import (
     KEPT_CHARS,
     FileNames,
-    message_place,
     place_text,
 )
 from streamclust.observe.page.timeline import Passing, Timeline
@@ -155,7 +154,7 @@ class Digest:
             self._skipped[str(reason)] += len(rejects)
             skips = list(self._skips.get(reason, ()))
             for reject in rejects[-KEPT_SKIPS:]:
-                place = place_text(message_place(results, reject.position), self._file_names)
+                place = place_text(results.message_place(reject.position), self._file_names)
                 skips.append(Skipped(place, str(reason), reject.detail[: 2 * KEPT_CHARS]))
             self._skips[reason] = skips[-KEPT_SKIPS:]
 

@@ -9,7 +9,6 @@ import polars as pl
 
 from streamclust.observe import phrases
 from streamclust.observe.page.facts import Why
-from streamclust.pipeline import Results
 from streamclust.pipeline.times import to_seconds
 
 KEPT_CHARS = 200  # of a user's text
@@ -39,14 +38,6 @@ def place_text(place: Mapping[str, Any], file_names: FileNames) -> str:
     name = file_names.get(place["file"])
     file = f" of {phrases.text(name, KEPT_CHARS)}" if name else ""
     return f"line {place['line']}{file}{index}"
-
-
-def message_place(results: Results, position: int) -> dict[str, Any]:
-    """Also of one that was rejected, and so has no row."""
-    if offsets := results.offsets:
-        return {"partition": offsets.partition, "offset": offsets.of_messages[position]}
-    source = results.batch.source
-    return {"file": source.name, "line": position} if source else {"position": position}
 
 
 def time_text(place: Mapping[str, Any]) -> str | None:
