@@ -30,7 +30,7 @@ def test_frames_with_their_columns_in_another_order_are_refused(tmp_path):
     swapped = FRAMES[0][["bar", "rpm"]]
     with pytest.raises(ValueError, match=r"case 1 has the columns \['bar', 'rpm'\]"):
         Collection.of([FRAMES[0], swapped])
-    save(series.DTWAffinityClassifier().fit(FRAMES, Y), tmp_path / "model")
+    save(series.DTWAffinityClassifier(random_state=0).fit(FRAMES, Y), tmp_path / "model")
     model = load(tmp_path / "model")
     assert model.score(FRAMES, Y) == model.score(X, Y) == 1
     with pytest.raises(ValueError, match=r"fitted on \['rpm', 'bar'\]"):
@@ -52,12 +52,12 @@ def test_a_frame_of_the_wrong_layout_is_refused(wrong, message):
 
 def test_channels_that_come_last_get_a_warning_at_the_users_line():
     with pytest.warns(UserWarning, match="24 channels of 2 steps") as caught:
-        series.DTWAffinityClassifier().fit(X.transpose(0, 2, 1), Y)
+        series.DTWAffinityClassifier(random_state=0).fit(X.transpose(0, 2, 1), Y)
     assert caught[0].filename == __file__
 
 
 def test_numbers_spelt_as_text_are_not_scored_as_misses():
-    model = series.DTWAffinityClassifier().fit(X, Y)
+    model = series.DTWAffinityClassifier(random_state=0).fit(X, Y)
     assert model.score(X[:2], [0, 7]) == 0.5
     with pytest.raises(ValueError, match="y holds '0', but the class is 0"):
         model.score(X[:1], ["0"])
@@ -65,7 +65,7 @@ def test_numbers_spelt_as_text_are_not_scored_as_misses():
 
 @pytest.mark.parametrize("labels", [NAMES.astype("T"), Y.astype("timedelta64[h]")])
 def test_a_model_of_numpys_rarer_labels_can_be_loaded(labels, tmp_path):
-    save(series.DTWAffinityClassifier().fit(X, labels), tmp_path / "model")
+    save(series.DTWAffinityClassifier(random_state=0).fit(X, labels), tmp_path / "model")
     assert load(tmp_path / "model").predict(X).tolist() == labels.tolist()
 
 
@@ -79,8 +79,9 @@ def test_asking_scikit_learn_for_frames_changes_no_result(name):
 
 def test_a_pipeline_with_a_selector_gives_frames_and_names(tmp_path):
     noisy = [frame.assign(rpm=0.0) for frame in FRAMES]
-    steps = series.FuzzyRoughChannelSelector(), series.DivTopKShapeletTransform(**QUICK)
-    pipeline = make_pipeline(*steps, LogisticRegression()).set_output(transform="pandas")
+    selector = series.FuzzyRoughChannelSelector(random_state=0)
+    steps = selector, series.DivTopKShapeletTransform(**QUICK), LogisticRegression()
+    pipeline = make_pipeline(*steps).set_output(transform="pandas")
     assert pipeline.fit(noisy, Y).score(noisy, Y) == 1
     assert pipeline[0].get_feature_names_out().tolist() == ["bar"]
     assert pipeline[:-1].get_feature_names_out().tolist() == list(pipeline[-1].feature_names_in_)
@@ -89,7 +90,10 @@ def test_a_pipeline_with_a_selector_gives_frames_and_names(tmp_path):
 
 
 def test_the_parts_of_a_model_of_selected_channels_know_the_classes_by_name():
-    parts = series.FuzzyRoughChannelSelector(), series.DTWAffinityClassifier()
+    parts = (
+        series.FuzzyRoughChannelSelector(random_state=0),
+        series.DTWAffinityClassifier(random_state=0),
+    )
     model = series.SelectedChannelsClassifier(*parts).fit(X, NAMES)
     assert set(model.classifier_.exemplar_labels_) == {"idle", "fault"}
     assert any("'idle'" in reason or "'fault'" in reason for reason in model.selector_.reasons_)

@@ -99,7 +99,8 @@ def test_property_1(seed):
 def test_the_published_choice_is_a_reduct(seed):
     X, y = waves(12, channels=3, length=12, seed=seed)
     X = np.hstack([X, X[:, :2], X[:, :1] * 0])
-    selector, system = FuzzyRoughChannelSelector.paper(), FuzzyRoughSystem(Collection.of(X), y)
+    selector = FuzzyRoughChannelSelector.paper(random_state=0)
+    system = FuzzyRoughSystem(Collection.of(X), y)
     kept, goal = set(selector.fit(X, y).channels_selected_), system.dependency(range(6)) - 0.01
     assert system.dependency(kept) >= goal
     assert all(system.dependency(kept - {channel}) < goal for channel in kept)

@@ -134,7 +134,7 @@ def test_labels_that_scikit_learn_refuses_can_be_scored(pair):
 
 def test_a_failed_refit_leaves_no_old_model_under_new_names():
     X, y = waves(cases=8)
-    model = DTWAffinityClassifier().fit(X, y)
+    model = DTWAffinityClassifier(random_state=0).fit(X, y)
     with pytest.raises(ValueError, match="keep"):
         model.set_params(keep=7).fit(X, y + 5)
     with pytest.raises(NotFittedError):

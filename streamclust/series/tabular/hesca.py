@@ -1,6 +1,7 @@
 """HESCA: eight unlike classifiers, each of whose votes weighs what cross-validation gave it."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -38,14 +39,15 @@ def hesca_members(n_trees: int = 500, random_state: int | None = None) -> dict[s
     The random forest has `n_trees`, and the rotation forest a tenth as many.
     """
     forests: dict[str, Any] = {"n_jobs": 1, "random_state": random_state}
+    svm = partial(SVC, random_state=random_state)
     return {
         "1-NN": make_pipeline(MinMaxScaler(), KNeighborsClassifier(1, algorithm="brute")),
         "naive Bayes": GaussianNB(),
         "C4.5": DecisionTreeClassifier(
             criterion="entropy", min_samples_leaf=2, random_state=random_state
         ),
-        "linear SVM": make_pipeline(MinMaxScaler(), SVC(kernel="linear")),
-        "quadratic SVM": make_pipeline(MinMaxScaler(), SVC(kernel="poly", degree=2, coef0=1)),
+        "linear SVM": make_pipeline(MinMaxScaler(), svm(kernel="linear")),
+        "quadratic SVM": make_pipeline(MinMaxScaler(), svm(kernel="poly", degree=2, coef0=1)),
         "Bayesian network": BayesianNetwork(),
         "random forest": RandomForest(n_trees, **forests),
         "rotation forest": RotationForest(-(-n_trees // _TREES_PER_ROTATION), **forests),

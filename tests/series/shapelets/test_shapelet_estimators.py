@@ -102,7 +102,8 @@ def test_the_transform_works_in_a_pipeline_with_named_columns():
 
 
 def test_a_classifier_that_cannot_be_exported_works_but_is_not_saved(tmp_path):
-    model = DivTopKShapeletClassifier.paper(classifier=AdaBoostClassifier()).fit(*waves())
+    model = DivTopKShapeletClassifier.paper(classifier=AdaBoostClassifier(), random_state=0)
+    model.fit(*waves(cases=80))
     assert model.score(*waves(seed=1)) > 0.9
     with pytest.raises(TypeError, match="AdaBoostClassifier"):
         save(model, tmp_path / "model")

@@ -27,7 +27,9 @@ def test_each_member_learns_alone_and_can_be_stored(name):
 
 
 @pytest.mark.parametrize(
-    "member", [RandomForest(9), RotationForest(3), BayesianNetwork()], ids=repr
+    "member",
+    [RandomForest(9, random_state=0), RotationForest(3, random_state=0), BayesianNetwork()],
+    ids=repr,
 )
 def test_our_members_pass_the_scikit_learn_checks(member):
     check_estimator(member, on_skip=None)
