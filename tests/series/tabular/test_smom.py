@@ -1,3 +1,4 @@
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from streamclust.series import SMOM
+from streamclust.series.tabular import smom_directions
 
 
 def mixture(sizes=(70, 60, 24, 9, 5), seed=0):
@@ -61,12 +63,16 @@ def naive_weights(table, codes, own):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_directions_weigh_what_the_definition_says(seed):
+@pytest.mark.parametrize("flat_features", [0, 20], ids=["tree", "brute force"])
+def test_directions_weigh_what_the_definition_says(seed, flat_features, monkeypatch):
+    monkeypatch.setattr(smom_directions, "_CELLS_AT_ONCE", 1000)
     table, codes = mixture(seed=seed)
     expected, outstanding = naive_weights(table, codes, own=2)
     assert 10 <= len(outstanding) < len(expected)
     members = np.flatnonzero(codes == 2)
-    for x, partners, weights in zip(members, *SMOM()._directions(table, codes, 2), strict=True):
+    table = np.pad(table, [(0, 0), (0, flat_features)])
+    given = smom_directions.directions(table, codes, 2, 12, smom_directions.Density(8, 5 / 8, 10))
+    for x, partners, weights in zip(members, *given, strict=True):
         found = {y: w for y, w in zip(members[partners], weights, strict=True) if w}
         assert found == pytest.approx(expected[x])
 
@@ -90,7 +96,8 @@ def test_new_cases_seldom_land_among_another_class():
     """Two camps of the rare class lie on either side of the common one."""
     random = np.random.default_rng(0)
     table = np.r_[random.uniform(-1, 1, 300), random.uniform(2, 3, 6), random.uniform(-3, -2, 6)]
-    values, _ = SMOM(random_state=0).fit_resample(table[:, None], np.arange(312) >= 300)
+    sampler = SMOM(sampling_strategy={True: 20_000}, random_state=0)
+    values, _ = sampler.fit_resample(table[:, None], np.arange(312) >= 300)
     # Choosing partners evenly would put a fifth there.
     assert np.mean(np.abs(values[312:]) < 1) < 0.08
 
@@ -99,7 +106,7 @@ def test_new_cases_seldom_land_among_another_class():
     ("strategy", "sizes"), [(0.5, [70, 60, 35, 35, 35]), ({4: 8, 0: 71}, [71, 60, 24, 9, 8])]
 )
 def test_sizes_can_be_asked_for(strategy, sizes):
-    _, labels = SMOM(sampling_strategy=strategy).fit_resample(*mixture())
+    _, labels = SMOM(sampling_strategy=strategy, random_state=0).fit_resample(*mixture())
     assert np.bincount(labels).tolist() == sizes
 
 
@@ -112,10 +119,19 @@ def test_a_bad_parameter_is_named(parameters):
         SMOM(**parameters).fit_resample(*mixture())
 
 
+def test_memory_does_not_hold_every_pair():
+    table = np.random.default_rng(0).normal(size=(20_000, 2))
+    tracemalloc.start()
+    SMOM(random_state=0).fit_resample(table, np.arange(20_000) < 1000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 20_000 * 1000 / 4
+
+
 def test_frames_stay_frames():
     table, codes = mixture()
     frame, labels = pd.DataFrame(table, columns=["a", "b"]), pd.Series(codes, name="kind")
-    values, labels = SMOM().fit_resample(frame, labels.astype("category"))
+    values, labels = SMOM(random_state=0).fit_resample(frame, labels.astype("category"))
     assert (list(values), labels.name, labels.dtype, len(values)) == (
         ["a", "b"],
         "kind",
