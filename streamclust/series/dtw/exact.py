@@ -25,8 +25,29 @@ def one_pair(x: Floats, y: Floats, share: float, steps: int, squared: bool) -> f
         return -1.0
     low, high = limits(rows, columns, (share, steps))
     band = (float(low), float(high), low, high, low, high)
-    sweep_dtw(first, second, row, (0, rows), columns, channels, squared, band, _FAR, None)
+    if channels == 1:  # A copy of the sweep with no loop over channels.
+        sweep_dtw(first, second, row, (0, rows), columns, 1, squared, band, _FAR, None)
+    else:
+        sweep_dtw(first, second, row, (0, rows), columns, channels, squared, band, _FAR, None)
     return float(row[columns])
+
+
+@threaded_kernel
+def fill_pair(
+    distances: Floats, x: Floats, y: Floats, share: float, steps: int, squared: bool
+) -> bool:
+    """`one_pair` of a `(time,)`, `(channels, time)` or `(1, channels, time)` array each.
+
+    In Python, a view or an assignment would each add a tenth to the time of a short pair.
+    """
+    if x.ndim == 1:
+        first, second = x[None], y[None]
+    elif x.ndim == 2:
+        first, second = x, y
+    else:
+        first, second = x[0], y[0]
+    distances[0, 0] = one_pair(first, second, share, steps, squared)
+    return bool(distances[0, 0] >= 0)
 
 
 @threaded_kernel

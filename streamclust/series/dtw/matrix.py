@@ -11,7 +11,7 @@ from streamclust.arrays import Floats
 from streamclust.compiled import entry_point
 from streamclust.series.collection import Collection
 from streamclust.series.dtw.blocks import Steps, fill_blocks
-from streamclust.series.dtw.exact import one_pair, redo_doubtful
+from streamclust.series.dtw.exact import fill_pair, redo_doubtful
 from streamclust.series.dtw.sweep import Window
 from streamclust.series.dtw.whitening import covariance_of, whitener
 from streamclust.series.lanes import WIDTH
@@ -93,34 +93,23 @@ def parse_window(window: Any) -> Window:
 def _of_one_pair(X: Any, Y: Any, window: Window, squared: bool) -> Floats | None:
     """A short cut for two plain series, which take less time to align than to pack."""
     if type(X) is list is type(Y) and len(X) == 1 == len(Y):
-        X, Y, is_case = X[0], Y[0], True
+        X, Y, allowed = X[0], Y[0], (1, 2)
     else:
-        is_case = False
+        allowed = (2, 3)
     if not (type(X) is _ARRAY is type(Y) and X.dtype is _FLOAT64 is Y.dtype):
         return None
-    if (axes := X.ndim) != Y.ndim:
+    if (axes := X.ndim) != Y.ndim or axes not in allowed:
         return None
-    if is_case:
-        if axes == 1:
-            X, Y = X[None], Y[None]
-        elif axes != 2:
-            return None
-    elif not (1 < axes < 4 and len(X) == 1 == len(Y)):
+    if 3 in allowed and not len(X) == 1 == len(Y):
         return None
-    elif axes == 3:
-        X, Y = X[0], Y[0]
-    share, steps = window
-    if (distance := _one_pair()(X, Y, share, steps, squared)) < 0:
-        return None
-    distances = _empty((1, 1))
-    distances[0, 0] = distance
-    return distances
+    distances, (share, steps) = _empty((1, 1)), window
+    return distances if _fill_pair(axes)(distances, X, Y, share, steps, squared) else None
 
 
 @cache
-def _one_pair() -> Callable[..., float]:
-    any_strides = np.empty((2, 4))[:, ::2]
-    return entry_point(one_pair, any_strides, any_strides, 1.0, 1, True)
+def _fill_pair(axes: int) -> Callable[..., bool]:
+    any_strides = np.empty((4,) * axes)[..., ::2]
+    return entry_point(fill_pair, np.empty((1, 1)), any_strides, any_strides, 1.0, 1, True)
 
 
 def _whitened(x: Collection, y: Collection, given: Any) -> tuple[Collection, Collection]:
