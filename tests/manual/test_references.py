@@ -1,0 +1,70 @@
+"""The pages that list all there is of something."""
+
+import re
+import tomllib
+
+import pytest
+
+from streamclust.observe.metrics import Metrics
+from streamclust.observe.training import TrainerMetrics
+from streamclust.retrain.reports import Outcome
+from streamclust.service.settings import ServiceSettings
+from streamclust_connectors.batch import RejectReason
+from tests.manual.manual import ROOT, commands, table_rows
+
+DOCS = ROOT / "docs"
+SETTINGS = [
+    (name.strip("`"), *rest) for name, *rest in table_rows((DOCS / "settings.md").read_text())
+]
+
+
+def test_the_settings_page_lists_each_setting_once():
+    assert sorted(row[0] for row in SETTINGS) == sorted(ServiceSettings.model_fields)
+
+
+@pytest.mark.parametrize("row", SETTINGS, ids=lambda row: row[0])
+def test_each_setting_has_its_true_default_and_flag(row):
+    name, default, flag, *_ = row
+    field = ServiceSettings.model_fields[name]
+    if default == "required":
+        assert field.is_required()
+    elif default == "none":
+        assert field.default in (None, ())
+    else:
+        value = tomllib.loads(f"value = {default.strip('`')}")["value"]
+        assert field.default == (tuple(value) if isinstance(value, list) else value)
+    options = [each for command in commands() for each in command.params if each.name == name]
+    flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
+    assert flag.strip("`") in (flags or {""})
+
+
+def served(metrics):
+    """`name{labels}` and type, for each metric."""
+    found = set()
+    for metric in metrics.registry._collector_to_names:  # a scrape omits labels not yet used
+        for family in metric.collect():
+            if family.name.startswith("streamclust_"):
+                name = family.name.removeprefix("streamclust_") + "_total" * (
+                    family.type == "counter"
+                )
+                labels = f"{{{','.join(metric._labelnames)}}}" if metric._labelnames else ""
+                found.add((name + labels, family.type))
+    return found
+
+
+def listed(text):
+    rows = [row for row in table_rows(text) if not row[0].startswith("`/")]
+    return {(name, row[1]) for row in rows for name in re.findall(r"`(.+?)`", row[0])}
+
+
+def test_the_metrics_page_lists_what_is_served():
+    worker, trainer = (DOCS / "metrics.md").read_text().split("## The trainer")
+
+    assert listed(worker) == served(Metrics(windows=True))
+    assert listed(trainer) == served(TrainerMetrics(Outcome))
+
+
+def test_each_reason_for_a_reject_is_explained():
+    rows = table_rows((DOCS / "input.md").read_text())
+    explained = {name for row in rows for name in re.findall(r"`(\w+)`", row[0])}
+    assert set(RejectReason) - explained == set()
