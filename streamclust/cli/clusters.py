@@ -49,7 +49,7 @@ def list_clusters(given: Mapping[str, Any]) -> None:
     if frozen:
         print("Learning is frozen.")
     if shown := [phrases.text(owner) for owner in frozen_keys if key in (None, owner)]:
-        print(f"Learning is frozen for {', '.join(shown)}.")
+        print(f"Learning is frozen for {phrases.listed(shown, _LISTED_IDS)}.")
 
 
 def give_order(
@@ -149,8 +149,7 @@ def _check_cluster(target: _Target, order: Order, model: IBFsART) -> None:
         if event["cluster"] == order.cluster and event["kind"] != "birth":
             fate = f" (it was merged into {event['other']})"
             fate = " (it was retired)" if event["kind"] == "retirement" else fate
-    ids = [*map(str, sorted(model.cluster_ids))]
-    alive = ", ".join(ids[:_LISTED_IDS] + ["…"] * (len(ids) > _LISTED_IDS)) or "none yet"
+    alive = phrases.listed([*map(str, sorted(model.cluster_ids))], _LISTED_IDS) or "none yet"
     raise StateError(f"{whose} has no cluster {order.cluster}{fate}; the live ones are: {alive}")
 
 

@@ -3,7 +3,6 @@
 import shlex
 import textwrap
 from collections.abc import Collection, Iterator, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import tomli_w
@@ -11,7 +10,7 @@ import tomli_w
 from streamclust.cli.tables import aligned
 from streamclust.observe import phrases
 from streamclust.pipeline import Role, StreamSettings
-from streamclust.pipeline.times import EPOCH_SECONDS, to_seconds
+from streamclust.pipeline.times import to_seconds
 from streamclust.replay.survey import Column, Survey, advice
 
 _WIDTH = 100
@@ -57,10 +56,8 @@ def _row(column: Column, records: int) -> list[str]:
         if low < high:
             values += f" to {phrases.number(high)}, median {phrases.number(middle)}"
     else:
-        counts = column.counts()
-        values = ", ".join(phrases.text(v, 20) for v, _ in counts.most_common(_LISTED_VALUES))
-        if len(counts) > _LISTED_VALUES:
-            values += f" and {len(counts) - _LISTED_VALUES:,} more"
+        commonest_first = [phrases.text(value, 20) for value, _ in column.counts().most_common()]
+        values = phrases.listed(commonest_first, _LISTED_VALUES)
     missing = 1 - len(column.rows) / records
     shown_missing = f"{min(max(missing, 0.01), 0.99):.0%}" if missing else ""
     return [phrases.text(column.name, 40), role, shown_missing, values]
@@ -70,12 +67,7 @@ def _span(times: Column) -> str:
     if len(times.texts):
         return f"{phrases.text(times.texts[0])} to {phrases.text(times.texts[-1])}"
     ends = times.numbers.sort()[[0, -1]]
-    seconds, (earliest, latest) = to_seconds(ends), EPOCH_SECONDS
-    if earliest <= seconds.min() and seconds.max() <= latest:
-        return " to ".join(
-            f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M:%S}" for end in seconds
-        )
-    return " to ".join(map(phrases.number, ends))
+    return " to ".join(map(phrases.moment, to_seconds(ends), ends))
 
 
 def _settings(survey: Survey, suggested: Collection[object]) -> dict[str, Any]:

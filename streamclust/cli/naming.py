@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from streamclust.cli import kafka_options, options
-from streamclust.observe.phrases import printable
+from streamclust.observe.phrases import moment, printable
 
 _ABOUT = """List, name and pin the clusters of a topic or a saved model, or freeze its learning.
 
@@ -57,7 +57,6 @@ def label(
         --from 2031-05-17T08:30:00Z --to 2031-05-17T08:42:00Z
     """
     given = dict(locals())
-    from streamclust.observe.page.places import time_text
     from streamclust.retrain.ranges import LabelRange
     from streamclust.service.link import open_link
     from streamclust.service.settings import ServiceSettings
@@ -71,7 +70,7 @@ def label(
     with open_link(ServiceSettings.from_options(given)) as link:
         link.send(link.topics.labels, [json.dumps([of, start, end]).encode()], [message])
         # A date with no hour, or a time with no zone, may not cover what was meant.
-        first, last = (time_text({"time": moment}) for moment in (said.start, said.end))
+        first, last = moment(said.start), moment(said.end)
         what = f"is {name}" if name else "has no label"
         whose = "every key" if of is None else of
         print(

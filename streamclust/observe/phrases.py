@@ -1,7 +1,8 @@
-"""Users' text, numbers, ranges and reasons, worded alike for the terminal and the page."""
+"""Users' text, numbers, times, ranges and reasons, worded alike for the terminal and the page."""
 
 import math
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
 
 MAX_TEXT = 32
 NO_REASON = "it belongs to a pattern that has only just appeared"
+
+_DATES = 3e8, 4.1e9  # the years 1979 to 2099
 
 
 def printable(text: str) -> str:
@@ -27,6 +30,13 @@ def number(value: float, digits: int = 7) -> str:
     if 10 ** (digits - 1) <= abs(value) < 1e12:
         return f"{value:,.0f}"
     return f"{value + 0.0:,.{digits if abs(value) < 1e12 else 3}g}"
+
+
+def moment(seconds: float, written: float | None = None) -> str:
+    """A date; or, if it is no likely count since 1970, the number as it was `written`."""
+    if not _DATES[0] < seconds < _DATES[1]:
+        return number(seconds if written is None else written, digits=10)
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def count(amount: int, noun: str) -> str:

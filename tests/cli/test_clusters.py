@@ -148,4 +148,4 @@ def test_a_label_is_read_back_in_utc(command, monkeypatch):
     link.__enter__().topics.labels.name = "t.labels"
     monkeypatch.setattr("streamclust.service.link.open_link", lambda settings: link)
     said = command("label dip --topic t --of p --from 2031-05-17T10:00:00+02:00 --to 2031-05-18")
-    assert "p is dip from 2031-05-17 08:00:00 to 2031-05-18 00:00:00" in said.out
+    assert "p is dip from 2031-05-17 08:00:00 UTC to 2031-05-18 00:00:00 UTC" in said.out

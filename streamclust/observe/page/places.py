@@ -1,7 +1,6 @@
 """Where and when a record was, and why it is strange, as the page keeps them."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
 from pathlib import PurePath
 from typing import Any, TypeAlias
 
@@ -12,9 +11,6 @@ from streamclust.observe.page.facts import Why
 from streamclust.pipeline.times import to_seconds
 
 KEPT_CHARS = 200  # of a user's text
-
-_DATES = 1e8, 1e11  # a time below these counts seconds from some start of its own
-
 
 # What to call each file. A file that is the only one needs no name.
 FileNames: TypeAlias = Mapping[str, str]
@@ -45,10 +41,7 @@ def time_text(place: Mapping[str, Any]) -> str | None:
     time: str | float | None = place.get("time")
     if time is None or isinstance(time, str):
         return time
-    seconds = to_seconds(pl.Series([float(time)]))[0]
-    if not _DATES[0] < seconds < _DATES[1]:
-        return phrases.number(time)
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}"
+    return phrases.moment(to_seconds(pl.Series([float(time)]))[0], time)
 
 
 def kept_reasons(why: Iterable[Mapping[str, Any]]) -> Why:

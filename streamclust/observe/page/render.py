@@ -2,7 +2,6 @@
 
 import os
 import sys
-from datetime import UTC, datetime
 from typing import Any
 
 import jinja2
@@ -67,7 +66,7 @@ def _environment() -> jinja2.Environment:
         "duration": glance.duration,
         "reasons": glance.reasons,
         "thousands": "{:,}".format,
-        "date": lambda seconds: f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC",
+        "date": phrases.moment,
     }
     environment.globals |= {
         "style_sheet": Markup(policy.style_sheet()),

@@ -16,7 +16,7 @@ from streamclust.observe.page.facts import Slice
 _CLOCK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600)
 _TICK_PIXELS = 150
 _DATE = re.compile(r"\d[-:/ ]")  # a bare number would pass for a second count of records
-_SECONDS_FRACTION = re.compile(r"(?<=:\d\d:\d\d)[.,+Z].*")
+_PAST_SECONDS = re.compile(r"(?<=:\d\d:\d\d)([.,+Z].*| UTC)")
 
 
 class TimeAxis:
@@ -57,7 +57,7 @@ class TimeAxis:
         starts, taken = [part.start for part in self._timed], -np.inf
         for tick in ticks:
             nearest = self._timed[max(bisect.bisect_right(starts, tick) - 1, 0)]
-            text = phrases.text(_SECONDS_FRACTION.sub("", str(nearest.time)), 20)
+            text = phrases.text(_PAST_SECONDS.sub("", str(nearest.time)), 20)
             width = 5.8 * len(text)
             place = (tick - self.start) / (self.end - self.start) * pixels
             left = min(max(place - width / 2, -40), pixels - width + 8)
