@@ -36,6 +36,20 @@ def test_poison_is_rejected_with_its_reason_and_bytes_and_the_rest_carries_on(ea
         }
 
 
+def test_a_header_whose_name_is_not_utf8_costs_no_record_of_its_batch(each_service):
+    service, records = each_service, readings(9)
+    service.create()
+    producer = service.broker.producer(**{"linger.ms": 60_000})
+    for row, record in enumerate(records):
+        name = b"\xff\xfe" if row == 4 else b"trace"
+        producer.produce(service.topic, json.dumps(record), headers=[(name, b"1")])
+    assert producer.flush(60) == 0
+    service.sent = len(records)
+    service.process([])
+
+    assert verdicts(service.results()) == uninterrupted(records)
+
+
 def test_a_message_or_key_larger_than_any_output_is_rejected(each_service):
     service = each_service
     service.create(max_message_bytes=8 << 20)

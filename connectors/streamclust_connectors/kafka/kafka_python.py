@@ -9,15 +9,16 @@ from typing import Any, TypeVar
 from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.errors import KafkaError
+from kafka.net import KafkaConnectionManager, KafkaNetClient, NetworkSelector
 from kafka.structs import MemberState
 
 from streamclust_connectors.kafka.connection import Connection
+from streamclust_connectors.kafka.fetcher import Fetcher
 from streamclust_connectors.kafka.interface import (
     DEADLINE,
     STALL_TIMEOUT,
     TRANSACTION_TIMEOUT,
     BrokerError,
-    Messages,
     abandon_if_late,
 )
 
@@ -25,6 +26,8 @@ T = TypeVar("T")
 
 CONNECT_TIMEOUT_MS = 4000
 _MEMBER_POLL_MS = 250
+_RETRY_MS = 20
+_MAX_REPLY_BYTES = 1 << 30  # a fetch holds a whole batch, however large the topic lets it be
 
 _OPTION_NAMES = {
     "bootstrap_servers": "bootstrap_servers",
@@ -65,24 +68,39 @@ def within_deadline(call: Callable[[], T]) -> T:
         return abandon_if_late(call)
 
 
+def _network(**settings: Any) -> Any:
+    """The library takes these two settings, but does not hand them on to where they are used."""
+    network = KafkaNetClient(**settings)
+    network.cluster.config.update(allow_auto_create_topics=False, retry_backoff_ms=_RETRY_MS)
+    return network
+
+
 class KafkaPython:
     def __init__(self, connection: Connection, group: str) -> None:
         self._group = group
-        self._options = {
-            **options(connection),
-            "allow_auto_create_topics": False,
-            "metrics_enabled": False,
-        }
+        self._options = {**options(connection), "kafka_client": _network, "metrics_enabled": False}
 
-    def reader(self, topic: str, *, wait: float, timed: bool = False) -> "_Reader":
-        consumer = self._consumer(
-            isolation_level="read_committed",
-            auto_offset_reset="none",
-            fetch_max_wait_ms=int(wait * 1000),
-            fetch_max_bytes=16 << 20,
-            max_partition_fetch_bytes=4 << 20,
+    def reader(self, topic: str, *, wait: float, timed: bool = False) -> Fetcher:
+        loop = NetworkSelector(**self._options)
+        connections = KafkaConnectionManager(
+            loop, **self._options, receive_message_max_bytes=_MAX_REPLY_BYTES
         )
-        return _Reader(consumer, topic, timed)
+        network = _network(net=loop, manager=connections)
+        # Both begin once the loop does, so that the first reply has the topic's leaders.
+        connections.bootstrap_async(CONNECT_TIMEOUT_MS)
+        connections.cluster.add_topic(topic)
+        loop.start()
+
+        def close() -> None:
+            with suppress(BrokerError):
+                within_deadline(network.close)
+
+        try:
+            within_deadline(lambda: connections.bootstrap(refresh=False))
+        except BrokerError:
+            close()
+            raise
+        return Fetcher(connections, topic, wait, timed, close)
 
     def writer(self, transactional_id: str | None, *, message_limit: int) -> "_Writer":
         with _as_broker_errors():
@@ -95,7 +113,7 @@ class KafkaPython:
                 max_request_size=message_limit,
                 batch_size=message_limit // 2,
                 linger_ms=1000,  # a batch leaves when it is full or flushed
-                retry_backoff_ms=20,
+                retry_backoff_ms=_RETRY_MS,
             )
         writer = _Writer(producer, self._group)
         if transactional_id:
@@ -107,56 +125,19 @@ class KafkaPython:
         return writer
 
     def member(self, topic: str, *, session_timeout: float) -> "_Member":
-        consumer = self._consumer(
-            group_id=self._group,
-            partition_assignment_strategy=[CooperativeStickyAssignor],
-            session_timeout_ms=int(session_timeout * 1000),
-            heartbeat_interval_ms=min(1000, int(session_timeout * 250)),
-            max_poll_interval_ms=int(STALL_TIMEOUT * 1000),
-            max_partition_fetch_bytes=1,
-            retry_backoff_ms=_MEMBER_POLL_MS,  # also how often a poll with nothing to fetch wakes
-        )
-        return _Member(consumer, topic, session_timeout + DEADLINE)
-
-    def _consumer(self, **settings: Any) -> Any:
         with _as_broker_errors():
-            return KafkaConsumer(**self._options, enable_auto_commit=False, **settings)
-
-
-class _Reader:
-    def __init__(self, consumer: Any, topic: str, timed: bool) -> None:
-        self._timed = timed
-        self._consumer = consumer
-        self._topic = topic
-
-    def start(self, partition: int, offset: int) -> None:
-        place = TopicPartition(self._topic, partition)
-        self._consumer.assign([*self._consumer.assignment(), place])
-        self._consumer.seek(place, offset)
-
-    def stop(self, partition: int) -> None:
-        self._consumer.assign([p for p in self._consumer.assignment() if p.partition != partition])
-
-    def poll(self, timeout: float, limit: int) -> dict[int, Messages]:
-        with _as_broker_errors():
-            polled = self._consumer.poll(timeout * 1000, limit)
-        return {
-            place.partition: Messages(
-                [record.offset for record in records],
-                [record.key for record in records],
-                [record.value for record in records],
-                [record.timestamp for record in records] if self._timed else None,
+            consumer = KafkaConsumer(
+                **self._options,
+                enable_auto_commit=False,
+                group_id=self._group,
+                partition_assignment_strategy=[CooperativeStickyAssignor],
+                session_timeout_ms=int(session_timeout * 1000),
+                heartbeat_interval_ms=min(1000, int(session_timeout * 250)),
+                max_poll_interval_ms=int(STALL_TIMEOUT * 1000),
+                max_partition_fetch_bytes=1,
+                retry_backoff_ms=_MEMBER_POLL_MS,  # also how often an idle poll wakes
             )
-            for place, records in polled.items()
-        }
-
-    def position(self, partition: int) -> int:
-        with _as_broker_errors():
-            place = TopicPartition(self._topic, partition)
-            return int(self._consumer.position(place, timeout_ms=0))
-
-    def close(self) -> None:
-        _close_consumer(self._consumer)
+        return _Member(consumer, topic, session_timeout + DEADLINE)
 
 
 class _Writer:
@@ -242,9 +223,5 @@ class _Member:
         return frozenset(place.partition for place in held) if self._joined else None
 
     def close(self) -> None:
-        _close_consumer(self._consumer)
-
-
-def _close_consumer(consumer: Any) -> None:
-    with suppress(BrokerError):
-        within_deadline(lambda: consumer.close(autocommit=False, timeout_ms=1000))
+        with suppress(BrokerError):
+            within_deadline(lambda: self._consumer.close(autocommit=False, timeout_ms=1000))

@@ -48,6 +48,7 @@ def broker(tmp_path_factory, certificates):
         "advertised.listeners": ",".join(listeners[:1] + listeners[2:]),
         "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
         "inter.broker.listener.name": "PLAIN",
+        "auto.create.topics.enable": "true",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": certificates / "keystore.pem",
         "ssl.truststore.type": "PEM",

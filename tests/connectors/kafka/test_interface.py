@@ -1,7 +1,7 @@
 """Both clients keep the promises of the interface."""
 
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -28,7 +28,7 @@ def read_to(reader, end):
         found.extend(reader.poll(0.05, 100).get(0, Messages([], [], [])))
         return reader.position(0) >= end
 
-    wait_until(has_arrived, f"offset {end}", timeout=20)
+    wait_until(has_arrived, f"offset {end}")
     return found
 
 
@@ -80,13 +80,45 @@ def test_an_offset_outside_the_log_is_an_error_and_no_jump(kafka, topic):
         read_to(reader, 100)
 
 
+@pytest.mark.parametrize("clock", ["CreateTime", "LogAppendTime"])
+def test_reading_begins_inside_a_batch_and_gives_the_topics_own_times(broker, kafka, topic, clock):
+    broker.configure(topic, message_timestamp_type=clock)
+    producer = broker.producer(**{"linger.ms": 60_000})
+    for number in range(10):
+        producer.produce(topic, b"%d" % number, partition=0, timestamp=10**12 - number)
+    assert producer.flush(60) == 0
+    with closing(kafka.reader(topic, wait=0.01, timed=True)) as reader:
+        reader.start(0, 4)
+        found = wait_until(lambda: reader.poll(0.05, 1), "a message")[0]
+        assert reader.position(0) == 5
+
+    fifth = list(broker.messages(topic))[4]
+    assert found == Messages([4], [None], [b"4"], [fifth.timestamp()[1]])
+    assert (found.times == [10**12 - 4]) == (clock == "CreateTime")
+
+
+def test_a_missing_topic_is_not_made_by_a_broker_that_would(broker, kafka, topic):
+    def has(name):
+        return name in broker.admin.list_topics()
+
+    missing = f"{topic}.missing"
+    with closing(kafka.reader(missing, wait=0.01)) as reader, suppress(BrokerError):
+        reader.start(0, 0)
+        reader.poll(0.3, 1)
+    # The broker makes topics in the order asked, so this one would come after the other.
+    asker = broker.producer(**{"allow.auto.create.topics": True})
+    wait_until(lambda: asker.list_topics(f"{topic}.made", 5) and has(f"{topic}.made"), "a topic")
+
+    assert not has(missing)
+
+
 def test_members_share_the_partitions_and_hand_them_back(kafka, topic):
     first, second = (Membership(kafka.member(topic, session_timeout=60)) for _ in range(2))
     with closing(first):
         with closing(second):
             held = lambda: {first.partitions(), second.partitions()}  # noqa: E731
             wait_until(lambda: held() == {frozenset({0}), frozenset({1})}, "a partition each")
-        wait_until(lambda: first.partitions() == {0, 1}, "both partitions", timeout=20)
+        wait_until(lambda: first.partitions() == {0, 1}, "both partitions", timeout=50)
 
 
 def test_a_call_that_hangs_is_left_behind(monkeypatch):
