@@ -40,6 +40,19 @@ groups:
             A worker's /readyz gives the reason. Usually Kafka is away or refuses the credentials.
             The workers carry on by themselves once it is back.
 
+      # A worker that hangs, or cannot restore, keeps its partitions and no longer measures its lag.
+      - alert: StreamclustNotReady
+        expr: |
+          streamclust_ready{job="streamclust-worker"} == 0
+          unless on (stream) sum by (stream) (streamclust_partitions) == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} is not ready, so its partitions are not answered."
+          action: >-
+            Its /readyz gives the reason. If its /healthz fails too, restart it; nothing is lost or
+            answered twice.
+
       - alert: StreamclustStalledCommits
         expr: |
           streamclust_last_commit_age_seconds > 60
@@ -154,6 +167,27 @@ groups:
           action: >-
             The status page and the .events topic say which keys and fields. An incident also
             closes once its pattern is learnt, so read its reason before taking the fault for gone.
+
+      # Against the field's own past, so that one device among many shows, and an optional field
+      # does not.
+      - alert: StreamclustMissingReadings
+        expr: |
+          (sum by (stream, field) (increase(streamclust_missing_readings_total[5m])) >= 3)
+          / on (stream) group_left () sum by (stream) (increase(streamclust_records_total[5m]))
+          > 10 * quantile_over_time(0.5, (
+            sum by (stream, field) (rate(streamclust_missing_readings_total[5m]))
+            / on (stream) group_left () (sum by (stream) (rate(streamclust_records_total[5m])) > 0)
+          )[6h:5m])
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            {{ or $labels.field "A field past the first 100" }} has no reading in
+            {{ $value | humanizePercentage }} of records.
+          action: >-
+            A sensor has gone blank or sends text such as ERR, or a producer has renamed the field.
+            Records are still judged on their other fields. After three hours this is the new
+            normal, and the alert ends.
 
       - alert: StreamclustLearningFrozen
         expr: max by (stream) (streamclust_frozen) == 1

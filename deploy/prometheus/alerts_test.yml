@@ -106,12 +106,14 @@ tests:
         values: 2x9 0x10
       - series: streamclust_partitions{job="streamclust-worker",stream="s",instance="b"}
         values: 0x20
+      - series: streamclust_ready{job="streamclust-worker",stream="s",instance="a"}
+        values: 1x9 0x10
     promql_expr_test:
       - expr: *firing
         eval_time: 9m
         exp_samples: []
       - expr: *firing
-        eval_time: 13m
+        eval_time: 18m
         exp_samples: [{ labels: '{alertname="StreamclustNoPartitions", stream="s"}', value: 1 }]
 
   - name: commits stall only if input is waiting
@@ -437,3 +439,46 @@ tests:
       - expr: *firing
         eval_time: 16m
         exp_samples: [{ labels: '{alertname="StreamclustIncident", stream="s"}', value: 1 }]
+
+  - name: a worker hangs with its partitions
+    interval: 1m
+    input_series:
+      - series: up{job="streamclust-worker",stream="s",instance="a"}
+        values: 1x30
+      - series: streamclust_partitions{job="streamclust-worker",stream="s",instance="a"}
+        values: 2x30
+      - series: streamclust_ready{job="streamclust-worker",stream="s",instance="a"}
+        values: 0 0 1x7 0x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 14m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 17m
+        exp_samples: [{ labels: '{alertname="StreamclustNotReady", stream="s"}', value: 1 }]
+
+  - name: one device of a thousand loses a sensor, beside an optional, a patchy and a new field
+    interval: 1m
+    input_series:
+      - series: up{job="streamclust-worker",stream="s",instance="a"}
+        values: 1x150
+      - series: streamclust_records_total{job="streamclust-worker",stream="s",instance="a"}
+        values: 0+1000x150
+      - series: streamclust_missing_readings_total{job="streamclust-worker",stream="s",instance="a",field="bar"}
+        values: 0x90 1+1x59
+      - series: streamclust_missing_readings_total{job="streamclust-worker",stream="s",instance="a",field="optional"}
+        values: 0+400x150
+      - series: streamclust_missing_readings_total{job="streamclust-worker",stream="s",instance="a",field="patchy"}
+        values: 0x60 50x29 100x59
+      - series: streamclust_missing_readings_total{job="streamclust-worker",stream="s",instance="a",field="new"}
+        values: _x59 900+900x90
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 80m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 105m
+        exp_samples: []
+      - expr: count by (alertname, field) (ALERTS{alertstate="firing"})
+        eval_time: 140m
+        exp_samples: [{ labels: '{alertname="StreamclustMissingReadings", field="bar"}', value: 1 }]

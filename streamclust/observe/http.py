@@ -19,6 +19,7 @@ from streamclust.observe.health import Health
 from streamclust.observe.page.access import has_token, is_loopback, why_not_local
 from streamclust.observe.page.policy import response_headers
 from streamclust.observe.page.printer import Unavailable
+from streamclust.observe.registry import Instruments
 from streamclust.pipeline import SettingsError
 
 PAGE_PORT = 9466
@@ -83,6 +84,7 @@ def serving_status(
     page: Page | None = None,
 ) -> Iterator[None]:
     """With no address: on loopback, at `default_port` or else any. Raises SettingsError."""
+    Instruments(registry).show_readiness(health)
     with ExitStack() as servers:
 
         def listen(host: str, port: int) -> StatusServer:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from streamclust.observe.naming import NamingMetrics
-from streamclust.observe.registry import Instruments, process_registry
+from streamclust.observe.readings import MissingReadings
+from streamclust.observe.registry import FewLabels, Instruments, process_registry
 from streamclust_connectors.batch import RejectReason
 
-MAX_NAMES = 100
 _RECENT_RECORDS = 10_000
 
 
@@ -21,8 +21,10 @@ class Metrics(Instruments):
         self._records = self._counter("records", "Records given a result.")
         self.messages = self._counter("messages", "Input messages committed.")
         self._novel = self._counter("novel", "Records called novel.")
-        self._named = self._counter("named_records", "Records in named clusters.", "name")
-        self._names: set[str] = set()
+        self._named = FewLabels(
+            self._counter("named_records", "Records in named clusters.", "name")
+        )
+        self.missing = MissingReadings(self.registry)
         self._rejected = self._counter("rejected", "Records rejected.", "reason")
         for reason in RejectReason:
             self._rejected.labels(reason)
@@ -67,11 +69,9 @@ class Metrics(Instruments):
         self._last_commit = time.monotonic()
 
     def count_names(self, names: Iterable[str | None]) -> None:
-        """Of each record's cluster. Names past the first `MAX_NAMES` count under the empty one."""
+        """Of each record's cluster."""
         for name, count in Counter(filter(None, names)).items():
-            if len(self._names) < MAX_NAMES:
-                self._names.add(name)
-            self._named.labels(name if name in self._names else "").inc(count)
+            self._named.add(name, count)
 
     def count_events(self, before: Mapping[str, int], after: Mapping[str, int]) -> None:
         """Add the growth in a model's `event_counts`."""

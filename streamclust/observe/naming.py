@@ -8,11 +8,8 @@ from enum import StrEnum
 
 from prometheus_client import CollectorRegistry
 
-from streamclust.observe.registry import Instruments
+from streamclust.observe.registry import MAX_LABELS, OTHERS, Instruments
 from streamclust.pipeline.sliding import IRREGULARITIES
-
-MAX_CLASSES = 100
-_OTHER_CLASSES = ""
 
 
 class Refusal(StrEnum):
@@ -48,7 +45,7 @@ class NamingMetrics(Instruments):
     ) -> None:
         self._windows.inc(windows)
         for name, count in Counter(named).items():
-            self._predictions.labels(name if name in self._classes else _OTHER_CLASSES).inc(count)
+            self._predictions.labels(name if name in self._classes else OTHERS).inc(count)
         for kind, count in irregular.items():
             self._irregular.labels(kind).inc(count)
 
@@ -56,7 +53,7 @@ class NamingMetrics(Instruments):
         """The series of any class that this model does not name is removed."""
         self._version.set(version)
         self._created = created
-        before, self._classes = self._classes, set(classes[:MAX_CLASSES])
+        before, self._classes = self._classes, set(classes[:MAX_LABELS])
         for name in before - self._classes:
             self._predictions.remove(name)
         for name in self._classes:

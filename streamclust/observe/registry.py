@@ -9,6 +9,11 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
+from streamclust.observe.health import Health
+
+MAX_LABELS = 100  # of one metric, where they are users' text
+OTHERS = ""
+
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 
@@ -20,9 +25,28 @@ def process_registry() -> CollectorRegistry:
     return registry
 
 
+class FewLabels:
+    """A counter by users' text. Past the first `MAX_LABELS`, the rest count under `OTHERS`."""
+
+    def __init__(self, counter: Counter) -> None:
+        self._counter = counter
+        self._labels: set[str] = set()
+        counter.labels(OTHERS)
+
+    def add(self, label: str, amount: int) -> None:
+        if len(self._labels) < MAX_LABELS:
+            self._labels.add(label)
+        self._counter.labels(label if label in self._labels else OTHERS).inc(amount)
+
+
 class Instruments:
     def __init__(self, registry: CollectorRegistry) -> None:
         self.registry = registry
+
+    def show_readiness(self, health: Health) -> None:
+        """A hung loop leaves the other gauges as they were, and Prometheus asks for no /readyz."""
+        ready = self._gauge("ready", "1 while /readyz answers 200.")
+        ready.set_function(lambda: health.why_not_ready() is None)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(name, meaning, labels, namespace="streamclust", registry=self.registry)

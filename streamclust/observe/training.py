@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from streamclust.observe.naming import MAX_CLASSES
-from streamclust.observe.registry import Instruments, process_registry
+from streamclust.observe.registry import MAX_LABELS, Instruments, process_registry
 
 
 class TrainerMetrics(Instruments):
@@ -30,7 +29,7 @@ class TrainerMetrics(Instruments):
 
     def set_sample(self, counts: Mapping[str, int]) -> None:
         """The series of any class that is left out is removed."""
-        largest = sorted(counts, key=lambda name: -counts[name])[:MAX_CLASSES]
+        largest = sorted(counts, key=lambda name: -counts[name])[:MAX_LABELS]
         for name in self._classes.difference(largest):
             self._sampled.remove(name)
         for name in largest:

@@ -20,8 +20,8 @@ from tests.kafka_fixtures import require
 DEPLOY = Path(__file__).parents[2] / "deploy"
 STACK = [sys.executable, DEPLOY / "stack.py"]
 SELECTOR = re.compile(r"\b(?:streamclust_\w+|process_\w+|up\b)(?:\{[^}]*\})?")
-# These list only what has gone wrong. The series that they read must still exist.
-MAY_BE_EMPTY = {("Rejects", "B")}
+# These list only what has happened. The series that they read must still exist.
+MAY_BE_EMPTY = {("Rejects", "B"), ("Named clusters", "A"), ("Missing readings", "A")}
 
 
 class Prometheus(Endpoint):

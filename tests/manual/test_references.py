@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 
+from streamclust.observe.health import Health
 from streamclust.observe.metrics import Metrics
 from streamclust.observe.training import TrainerMetrics
 from streamclust.retrain.reports import Outcome
@@ -40,6 +41,7 @@ def test_each_setting_has_its_true_default_and_flag(row):
 
 def served(metrics):
     """`name{labels}` and type, for each metric."""
+    metrics.show_readiness(Health())
     found = set()
     for metric in metrics.registry._collector_to_names:  # a scrape omits labels not yet used
         for family in metric.collect():

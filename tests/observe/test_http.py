@@ -1,12 +1,17 @@
 import socket
+import subprocess
 
 import pytest
+from prometheus_client import generate_latest
 
 from benchmarks.rig.worker import Endpoint
 from streamclust.observe.health import HUNG_AFTER, SILENT_AFTER, Health
 from streamclust.observe.http import StatusServer
-from streamclust.observe.metrics import MAX_NAMES, Metrics
+from streamclust.observe.metrics import Metrics
+from streamclust.observe.registry import MAX_LABELS
+from streamclust.observe.training import TrainerMetrics
 from streamclust_connectors.batch import RejectReason
+from tests.kafka_fixtures import require
 
 
 class Served(Endpoint):
@@ -77,9 +82,28 @@ def test_starting_looks_up_no_name(monkeypatch):
 
 
 def test_named_records_are_counted_in_few_series(served):
-    served.metrics.count_names(['a "b"\n', None, 'a "b"\n', *map(str, range(MAX_NAMES + 4))])
+    served.metrics.count_names(['a "b"\n', None, 'a "b"\n', *map(str, range(MAX_LABELS + 4))])
     text = served.get("/metrics")[1]
 
     assert 'streamclust_named_records_total{name="a \\"b\\"\\n"} 2.0' in text
     assert 'streamclust_named_records_total{name=""} 5.0' in text
     assert "_created" not in text
+
+
+def test_readiness_is_also_a_metric(served):
+    served.metrics.show_readiness(served.health)
+    served.health.report(None)
+    assert served.samples("streamclust_ready") == {None: 1}
+    served.now += SILENT_AFTER + 1
+    assert served.samples("streamclust_ready") == {None: 0}
+
+
+def test_prometheus_finds_no_fault_whatever_the_labels_hold():
+    require("promtool")
+    metrics, awkward = Metrics(windows=True), ['"\\\n\r\0', "# EOF", "温度 {x=1}"]
+    metrics.count_names(awkward)
+    metrics.naming.set_model(1, 0.0, awkward)
+    for registry in metrics.registry, TrainerMetrics(["kept"]).registry:
+        command = ["promtool", "check", "metrics"]
+        done = subprocess.run(command, input=generate_latest(registry), capture_output=True)
+        assert done.returncode == 0, done.stderr

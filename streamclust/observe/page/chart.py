@@ -35,6 +35,7 @@ _STYLE = {
     "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.titley": 1.0,  # or each drawing would search for the place of an empty title
     "grid.color": GRID,
     "xtick.color": GRID,
     "ytick.color": GRID,

@@ -54,6 +54,7 @@ def _environment() -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_spelt_out,
+        optimized=False,  # each template is compiled for one use
         trim_blocks=True,
         lstrip_blocks=True,
     )
