@@ -31,6 +31,8 @@ _FORMATS = [
     )
 ]
 _YEAR_FIRST = r"^\d{4}[-/.]\d\d?[-/.]"
+# What `_year_first` would leave as it is. No value's time may depend on the values beside it.
+_TIDY = r"^[0-9]{4}[-/.][0-9][0-9]?[-/.][-+:. T0-9]*[0-9Z]$"
 _YEAR = r"(?<y>\d{4}|\d\d)(?:,? |:|T|$)"
 _EITHER_ORDER = rf"^(?<first>\d\d?)[-/](?<second>\d\d?)[-/]{_YEAR}"
 _YEAR_LAST = (
@@ -51,7 +53,7 @@ def to_seconds(column: pl.Series, order: DateOrder | None = None) -> Floats:
         seconds[seconds > _LARGEST_SECONDS] /= 1000
     if column.dtype != pl.String or not np.isnan(seconds).any():
         return seconds
-    if not column.str.contains(_YEAR_FIRST).all() or column.str.ends_with("UTC").any():
+    if not column.str.contains(_TIDY).all():
         column = _year_first(column, order)
     unread = np.flatnonzero(column.str.contains(_YEAR_FIRST).fill_null(False).to_numpy())
     example = re.sub(r"\d", "1", column[int(unread[0])][:40]) if len(unread) else ""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -37,25 +37,42 @@ class LabelRange(NamedTuple):
     end: float
     label: str | None
 
-    @classmethod
-    def decode(cls, message: bytes) -> Self:
+    @staticmethod
+    def decode(message: bytes) -> "LabelRange":
         """Raises ValueError, with the cause."""
-        if len(message) > _MAX_MESSAGE_BYTES:
-            raise ValueError(f"it is longer than {_MAX_MESSAGE_BYTES:,} bytes")
-        given = msgspec.json.decode(message, type=_Message)
-        start, end = to_seconds(pl.Series([str(given.start), str(given.end)])).tolist()
-        if math.isnan(start + end):
-            raise ValueError(
-                "its start and end must be numbers, or times like 2031-05-17T08:30:00Z"
-            )
-        if end < start:
-            raise ValueError("its end is before its start")
-        key = None if given.key is None else str(given.key)
-        return cls(key, start, end, None if given.label is None else label_text(given.label))
+        if isinstance(decoded := decode_ranges([message])[0], str):
+            raise ValueError(decoded)
+        return decoded
 
     def overlaps(self, other: "LabelRange") -> bool:
         shares_a_key = self.key == other.key or None in (self.key, other.key)
         return shares_a_key and self.start <= other.end and other.start <= self.end
+
+
+def decode_ranges(messages: Iterable[bytes]) -> list[LabelRange | str]:
+    """A range for each message, or why it is none. Times cost far less when read together."""
+    given = [_parsed(message) for message in messages]
+    times = [str(t) for each in given if isinstance(each, _Message) for t in (each.start, each.end)]
+    bounds = iter(to_seconds(pl.Series(times, dtype=pl.String)).reshape(-1, 2).tolist())
+    return [each if isinstance(each, str) else _range(each, *next(bounds)) for each in given]
+
+
+def _parsed(message: bytes) -> _Message | str:
+    if len(message) > _MAX_MESSAGE_BYTES:
+        return f"it is longer than {_MAX_MESSAGE_BYTES:,} bytes"
+    try:
+        return msgspec.json.decode(message, type=_Message)
+    except ValueError as error:
+        return str(error)
+
+
+def _range(given: _Message, start: float, end: float) -> LabelRange | str:
+    if math.isnan(start + end):
+        return "its start and end must be numbers, or times like 2031-05-17T08:30:00Z"
+    if end < start:
+        return "its end is before its start"
+    key = None if given.key is None else str(given.key)
+    return LabelRange(key, start, end, None if given.label is None else label_text(given.label))
 
 
 class LabelRanges:
