@@ -23,6 +23,7 @@ _SOURCES = {
     Source.NOVEL: "left out as novel",
     Source.RECURRING: "left out as like a labelled incident",
     Source.STRADDLING: "left out for straddling labels",
+    Source.BETWEEN_STATES: "left out as between states",
 }
 
 

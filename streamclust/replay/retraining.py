@@ -2,6 +2,7 @@
 
 import math
 from bisect import insort
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +17,7 @@ from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.events import RowEvent
 from streamclust.pipeline.windows import Verdicts, Windows
 from streamclust.retrain.labels import Source
-from streamclust.retrain.ranges import LabelRange
+from streamclust.retrain.ranges import decode_ranges
 from streamclust.retrain.reports import (
     Card,
     Confusion,
@@ -36,6 +37,7 @@ from streamclust_connectors.errors import InputError
 _FIRST_STRIDE, _LAST_STRIDE, _STRIDE_SHARE = 4, 256, 1 / 256
 # Unless a schedule is set, a round is due when the stream has grown by so many hops, and by half.
 _SCHEDULED_HOPS = 100
+_BY_IDS = {Source.CLUSTER, Source.BETWEEN_STATES}
 _NOW = math.inf  # no label comes late, so there is no delay to wait out
 
 
@@ -79,12 +81,12 @@ class Retraining:
         return fmean(self.recalls.values()) if self._tested else None
 
     def read_labels(self, path: Path) -> None:
-        ranges = []
-        for number, line in enumerate(path.read_bytes().splitlines(), start=1):
-            try:
-                ranges += [LabelRange.decode(line)] if line.strip() else []
-            except ValueError as error:
-                raise InputError(f"{path}, line {number} is not a label: {error}") from None
+        lines = enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines(), start=1)
+        filled, ranges = {number: line for number, line in lines if line.strip()}, []
+        for number, decoded in zip(filled, decode_ranges(filled.values()), strict=True):
+            if isinstance(decoded, str):
+                raise InputError(f"{path}, line {number} is not a label: {decoded}")
+            ranges.append(decoded)
         self.retrainer.labeller.ranges.extend(ranges)
 
     def name(self, pipeline: Pipeline, results: Results) -> None:
@@ -113,14 +115,14 @@ class Retraining:
         if not (offered := self.retrainer.sample.offered):
             return
         windows = Windows.joined(offered)
+        self.retrainer.sample.settle(_NOW)
         classes, sources = self.retrainer.labeller.label(windows, _NOW)
-        if self.sources[Source.CLUSTER] and Source.CLUSTER not in sources:
+        if self.sources.keys() & _BY_IDS and _BY_IDS.isdisjoint(sources.tolist()):
             # The first real label ends the use of ids, and their scores would only mislead.
             self.sources, self._tested = Counter(), Counter()
         self.sources.update(map(Source, sources.tolist()))
         tested = (classes != "") & (windows.model > 0)
         self._tested.update(zip(classes[tested], windows.named[tested], strict=True))
-        self.retrainer.sample.settle(_NOW)
 
     def snapshot(self) -> Snapshot:
         sample = self.retrainer.sample.windows

@@ -168,8 +168,10 @@ class Contest:
         return bool(took <= self._budget)
 
     def _beats_rival(self, entry: _Entry) -> bool:
-        chance = 1 / len(entry.recalls)
-        if fmean(entry.recalls.values()) <= max(self._rival_score or 0, chance) + MARGIN:
+        least = 1 / len(entry.recalls)  # chance
+        if self._holdout.is_of_states:
+            least = (least + 1) / 2  # Nobody asked for these classes, so they must be clear.
+        if fmean(entry.recalls.values()) <= max(self._rival_score or 0, least) + MARGIN:
             return False
         if lost := given_up(entry.recalls, self._rival_recalls, self._holdout):
             entry.report.outcome = Ended.GAVE_UP_A_CLASS

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamclust.arrays import Flags, Indices
 from streamclust.pipeline.windows import Texts, Windows
-from streamclust.retrain.labels import Labelling
+from streamclust.retrain.labels import Labelling, Source
 from streamclust.retrain.reports import Confusion, confusion_of
 from streamclust.retrain.sample import MIN_WINDOWS, places_by_class
 
@@ -51,6 +51,11 @@ class Holdout:
     @property
     def counts(self) -> dict[str, int]:
         return {name: len(group) for name, group in places_by_class(self.classes).items()}
+
+    @property
+    def is_of_states(self) -> bool:
+        """Whether the classes come from clusters' ids, for want of labels."""
+        return bool((self.sources == Source.CLUSTER).all())
 
     def confusion(self, predicted: Texts) -> Confusion:
         """From a class for each later window."""

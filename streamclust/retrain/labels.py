@@ -2,7 +2,7 @@
 
 import math
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from streamclust.pipeline.sliding import CLUSTER, LABEL, NOVEL, TIME, UNLABELLED
 from streamclust.pipeline.windows import Texts, Windows, texts
 from streamclust.retrain.ranges import LabelRanges
 from streamclust.retrain.settings import RetrainSettings
-
-# A cluster's id, with its key if each key has a model.
-ClusterId: TypeAlias = tuple[str | None, int]
+from streamclust.retrain.states import ClusterId, States
 
 _VALUES_AT_ONCE = 1 << 22
 # A steady stream has a few novel records, which would otherwise spoil every long window.
@@ -33,6 +31,7 @@ class Source(IntEnum):
     NOVEL = 6
     RECURRING = 7
     STRADDLING = 8
+    BETWEEN_STATES = 9
 
 
 class Labelling(NamedTuple):
@@ -48,23 +47,36 @@ class Labeller:
         self.names: dict[ClusterId, str] = {}
         self.ids_since = -math.inf  # in windows cut before, ids meant other clusters
         self._incident_clusters: set[ClusterId] = set()
+        self._states = States()
         self._settings = settings
         self._has_field = settings.label is not None
 
+    def study(self, windows: Windows, now: float) -> Labelling:
+        """Label the whole sample, oldest first, after finding its states or its incidents."""
+        if not self._has_labels(windows):
+            self._states.learn(windows[windows.stamp >= self.ids_since])
+        labelling = self.label(windows, now)
+        return self.label(windows, now) if self._note_incidents(windows, labelling) else labelling
+
     def label(self, windows: Windows, now: float) -> Labelling:
         """`now` is on the clock of the windows' stamps."""
-        self._has_field |= bool(np.any(windows.rows[:, LABEL] != UNLABELLED))
-        if not (self._has_field or self.names or self.ranges):
-            return self._by_cluster(windows)
-        parts = [self._label(part, now) for part in windows.parts(_VALUES_AT_ONCE)]
+        has_labels = self._has_labels(windows)
+        parts = [
+            self._by_label(part, now) if has_labels else self._by_state(part)
+            for part in windows.parts(_VALUES_AT_ONCE)
+        ]
         empty = Labelling(texts([]), np.empty(0, np.int64))
         return Labelling(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
-    def note_incidents(self, windows: Windows, labelling: Labelling) -> bool:
+    def _has_labels(self, windows: Windows) -> bool:
+        self._has_field |= bool(np.any(windows.rows[:, LABEL] != UNLABELLED))
+        return bool(self._has_field or self.names or self.ranges)
+
+    def _note_incidents(self, windows: Windows, labelling: Labelling) -> bool:
         """Find the clusters that labelled incidents gave rise to. Returns whether they changed.
 
         A fault that keeps coming back stops being novel, and nobody labels what the model already
-        names. Those clusters are what keeps it out of the background. `windows` is oldest first.
+        names. Those clusters are what keeps it out of the background.
         """
         classes, sources = labelling
         is_incident = (sources <= Source.NAME) & (classes != self._settings.background)
@@ -86,7 +98,7 @@ class Labeller:
         has_changed, self._incident_clusters = found != self._incident_clusters, found
         return has_changed
 
-    def _label(self, windows: Windows, now: float) -> Labelling:
+    def _by_label(self, windows: Windows, now: float) -> Labelling:
         codes = {label: code for code, label in enumerate(windows.labels)}
         painted = self.ranges.paint(windows.key, windows.column(TIME), codes)
         in_field = windows.column(LABEL).astype(np.int64)
@@ -127,14 +139,11 @@ class Labeller:
         others = ((named != UNLABELLED) & (named != commonest[:, None])).mean(axis=1)
         return np.where((share > 1 / 2) & (others <= 1 / 4), commonest, UNUSABLE)
 
-    def _by_cluster(self, windows: Windows) -> Labelling:
-        parts = (part.column(CLUSTER).astype(np.int64) for part in windows.parts(_VALUES_AT_ONCE))
-        ids = [cluster for part in parts for cluster in _commonest(part).tolist()]
-        owners = windows.key if windows.form.model_per_key else [""] * len(ids)
-        names = [f"{key} cluster {id}".lstrip() for key, id in zip(owners, ids, strict=True)]
+    def _by_state(self, windows: Windows) -> Labelling:
         is_stale = windows.stamp < self.ids_since
-        sources = np.where(is_stale, Source.STRADDLING, Source.CLUSTER)
-        return Labelling(np.where(is_stale, "", texts(names)), sources)
+        classes = np.where(is_stale, "", self._states.of(windows))
+        sources = np.where(classes == "", Source.BETWEEN_STATES, Source.CLUSTER)
+        return Labelling(classes, np.where(is_stale, Source.STRADDLING, sources))
 
 
 def _lie_in(windows: Windows, clusters: set[ClusterId]) -> Flags:

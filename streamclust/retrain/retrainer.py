@@ -59,6 +59,8 @@ class Retrainer:
             reason = "no feature is a number, so windows have no channels"
         elif len(holdout.counts) < 2:
             reason = f"it takes two classes of {MIN_WINDOWS} windows or more"
+            if Source.CLUSTER in self.sample.labelling.sources:
+                reason += ", and with no labels each steady state of the stream is one"
         elif self._awaits_background(holdout, now):
             self._is_awaiting_background = True
             reason = "unlabelled windows become the background only after label_delay"

@@ -39,8 +39,8 @@ def unlearnable(card: Card, holdout: Holdout, background: str) -> list[str]:
 def given_up(recalls: dict[str, float], rivals: dict[str, float], holdout: Holdout) -> list[str]:
     """The classes on which a challenger does far worse.
 
-    Mere ids of clusters come and go, and a rival that is no better than chance has none to lose.
+    States come and go, and a rival that is no better than chance has none to lose.
     """
-    if (holdout.sources == Source.CLUSTER).all() or sum(rivals.values()) <= 1:
+    if holdout.is_of_states or sum(rivals.values()) <= 1:
         return []
     return [name for name, recall in rivals.items() if recalls[name] < recall * _LEAST_RECALL_KEPT]

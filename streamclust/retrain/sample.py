@@ -16,7 +16,7 @@ MIN_WINDOWS = 8  # of a class, before it can be both learnt and checked
 MAX_BYTES = 32 << 20
 _LEAST_QUOTA = 12
 _TIMELESS_SHARE = 1 / 4
-_STRANGE = (Source.NOVEL, Source.RECURRING)
+_STRANGE = (Source.NOVEL, Source.RECURRING, Source.BETWEEN_STATES)
 
 
 class Sample:
@@ -41,10 +41,7 @@ class Sample:
         pool = Windows.joined([p for p in parts if p.form.length == parts[-1].form.length])
         identities = np.stack([pool.stamp, pool.last, pool.partition], axis=1)
         pool = pool[np.unique(identities, axis=0, return_index=True)[1]]
-        labelling = self._labeller.label(pool, now)
-        if self._labeller.note_incidents(pool, labelling):
-            labelling = self._labeller.label(pool, now)
-        classes, sources = labelling
+        classes, sources = self._labeller.study(pool, now)
         kept = self._choose(pool, classes, sources)
         self.windows = pool[kept].compacted()
         self.labelling = Labelling(classes[kept], sources[kept])

@@ -3,7 +3,6 @@
 import numpy as np
 
 from streamclust.arrays import Flags, Indices
-from streamclust.retrain.labels import Source
 from streamclust.retrain.reports import Card
 from streamclust.retrain.sample import MIN_WINDOWS, Sample, places_by_class
 
@@ -56,7 +55,7 @@ class Triggers:
         """Whether the model errs on the latest labelled windows far more than it did on trial."""
         if not (windows := self._sample.windows):
             return False
-        classes, sources = self._sample.labelling
+        classes = self._sample.labelling.classes
         recalls = np.array([live.recalls.get(name, np.nan) for name in classes.tolist()])
         judged = np.flatnonzero(fresh & ~np.isnan(recalls) & (windows.model == live.version))
         if len(judged) < self._drift_windows:
@@ -66,13 +65,10 @@ class Triggers:
         noise = np.sqrt(expected * (1 - expected) / _DRIFT_WINDOWS)
         errors = np.mean(windows.named[latest] != classes[latest])
         limit = expected + max(_DRIFT_EXCESS, _DRIFT_DEVIATIONS * noise)
-        are_ids = sources[latest[-1]] == Source.CLUSTER  # which no model tells apart for long
-        return bool(errors > (limit if are_ids else min(limit, _MOST_ERRORS)))
+        return bool(errors > min(limit, _MOST_ERRORS))
 
     def _groups(self) -> dict[str, Indices]:
-        """Mere ids of clusters count as one class, as there is always a new one."""
-        classes, sources = self._sample.labelling
-        return places_by_class(np.where(sources == Source.CLUSTER, "clusters", classes))
+        return places_by_class(self._sample.labelling.classes)
 
     def _identities(self) -> list[tuple[float, float, int, str]]:
         if not (windows := self._sample.windows):

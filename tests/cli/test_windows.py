@@ -83,8 +83,12 @@ def test_labels_may_come_from_ranges_of_time(replay, tmp_path):
 
 def test_with_no_labels_the_stages_learn_the_clusters_ids(replay):
     text, results = replay(PLANT.drop("label"))
-    assert results["class"].drop_nulls().str.starts_with("cluster ").all()
-    assert results["class"].drop_nulls().n_unique() > 1
+    late = PLANT.hstack(results)[2400:].filter(
+        pl.col("label").eq_missing(pl.col("label").shift(24).over("pump"))
+    )
+    names = late.group_by("label").agg(pl.col("class").mode().first())["class"]
+    assert names.n_unique() == 3
+    assert names.str.starts_with("cluster ").all()
     assert "by their clusters' ids" in text
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from streamclust.pipeline.windows import Form, texts
 from streamclust.retrain.labels import Labeller, Source
-from streamclust.retrain.ranges import LabelRange
+from streamclust.retrain.ranges import LabelRange, decode_ranges
 from streamclust.retrain.sample import Sample
 from streamclust.retrain.settings import RetrainSettings
 from tests.retrain.streams import windows_of
@@ -29,12 +29,6 @@ def test_the_topic_comes_before_the_field_and_the_field_before_a_name():
         ("name", "NAME"),
         ("background", "BACKGROUND"),
     ]
-
-
-def test_with_no_labels_a_window_has_its_commonest_clusters_id():
-    windows = windows_of([None] * 16, hop=8, CLUSTER=[5, 9, 5, 2, 9, 5, 1, 0] + [3] * 8)
-    assert labelled(windows) == [("cluster 5", "CLUSTER"), ("cluster 3", "CLUSTER")]
-    assert labelled(replace(windows, form=Form(8, 8, True)))[0] == ("a cluster 5", "CLUSTER")
 
 
 def test_a_window_that_straddles_two_labels_or_an_incidents_edge_has_none():
@@ -107,6 +101,16 @@ def test_with_a_model_for_each_key_a_name_belongs_to_its_key():
 def test_a_label_message_takes_dates_and_numbers():
     message = {"key": 7, "start": "2030-03-17T17:46:40Z", "end": 1900000060000, "label": 3}
     assert LabelRange.decode(json.dumps(message).encode()) == ("7", 1.9e9, 1.9e9 + 60, "3")
+
+
+def test_messages_mean_together_what_each_does_alone():
+    starts = [5, "2030-03-17", "2030-03-17t17:46:40z", "2030-03-17 17:46 GMT ", "17 Mar 2030", "x"]
+    messages = [json.dumps({"start": s, "end": 2e9, "label": "x"}).encode() for s in starts]
+    messages.insert(1, b"{")
+    together = decode_ranges(messages)
+    assert together == [decode_ranges([message])[0] for message in messages]
+    assert [place for place, each in enumerate(together) if isinstance(each, str)] == [1, 6]
+    assert decode_ranges([]) == []
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,8 @@ class Loop(Retrainer):
     def __init__(self, *parts, **settings):
         super().__init__(RetrainSettings(**settings))
         self.model, self.records, self.now = None, 0, math.inf
-        self.see(*parts)
+        if parts:
+            self.see(*parts)
 
     def see(self, *parts, called=None, **options):
         windows = spells(*parts, start=self.records, **options)
@@ -92,6 +93,12 @@ def test_a_single_incident_of_a_new_fault_is_learnt_checked_and_promoted():
 def test_a_first_model_must_beat_chance(monkeypatch):
     monkeypatch.setattr(stages, "estimator_for", lambda *_: NearestMean("leak"))
     assert Loop(*TWO).round().outcome == Outcome.KEPT
+
+
+@pytest.mark.parametrize(("level", "outcome"), [(5, Outcome.PROMOTED), (0.03, Outcome.KEPT)])
+def test_a_model_of_clusters_ids_is_published_only_if_it_is_well_above_chance(level, outcome):
+    ended = Loop().see((None, 0, 100), CLUSTER=1).see((None, level, 100), CLUSTER=2).round()
+    assert (ended.outcome, ended.stages[1].score > 0.51) == (outcome, True)
 
 
 def test_a_better_score_does_not_buy_the_loss_of_a_rare_class(monkeypatch):
