@@ -1,5 +1,6 @@
 """The pages that list all there is of something."""
 
+import json
 import re
 import tomllib
 
@@ -8,9 +9,13 @@ import pytest
 from streamclust.observe.health import Health
 from streamclust.observe.metrics import Metrics
 from streamclust.observe.training import TrainerMetrics
+from streamclust.pipeline import Pipeline, StreamSettings
+from streamclust.pipeline.results import Offsets, encode_results
 from streamclust.retrain.reports import Outcome
 from streamclust.service.settings import ServiceSettings
 from streamclust_connectors.batch import RejectReason
+from streamclust_connectors.messages import MessageDecoder
+from tests.manual.inputs import readings
 from tests.manual.manual import ROOT, commands, table_rows
 
 DOCS = ROOT / "docs"
@@ -70,3 +75,24 @@ def test_each_reason_for_a_reject_is_explained():
     rows = table_rows((DOCS / "input.md").read_text())
     explained = {name for row in rows for name in re.findall(r"`(\w+)`", row[0])}
     assert set(RejectReason) - explained == set()
+
+
+def names_in(value):
+    if isinstance(value, dict):
+        return {*value, *names_in(list(value.values()))}
+    return set().union(*map(names_in, value)) if isinstance(value, list) else set()
+
+
+def test_each_field_of_results_and_events_is_explained():
+    records = readings()[:, :-1].to_dicts()
+    fault = [record | {"flow": 900.5} for record in records[:40]]
+    message = json.dumps([*records, *fault, *records]).encode()
+    settings = StreamSettings(key="pump")
+    batch = MessageDecoder().decode([message])
+    results = Pipeline(settings).process(batch, offsets=Offsets(0, [0]))
+    events = [event for _, event in results.events]
+    assert {event["kind"] for event in events} >= {"birth", "incident_opened", "incident_closed"}
+
+    found = names_in([*events, *map(json.loads, encode_results(results, {"offset": 0}))])
+
+    assert found - set(re.findall(r"`(\w+)`", (DOCS / "messages.md").read_text())) == set()
