@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,9 +32,10 @@ def kernel(function: Function) -> Function:
 def hot_kernel(function: Function) -> Function:
     """Compile a function that runs for each record. It may not allocate.
 
-    Without numba's runtime, a view of an array costs no atomic reference count.
+    Without numba's runtime, a view of an array costs no atomic reference count. Other threads,
+    such as the one that reads the next batch, run meanwhile.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, _nrt=False, nogil=True)
 
 
 def threaded_kernel(function: Function) -> Function:
@@ -82,15 +84,24 @@ def can_be_cached(function: Function) -> bool:
 class _PackageCache(FunctionCache):  # type: ignore[misc]
     """numba's own cache watches only a kernel's file, and so misses a change to what it calls."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Taken on import: by the first call, an upgrade may have replaced the files.
+        self._checksum = _source_checksum(Path(inspect.getfile(function)))
+
+    def load_overload(self, signature: object, context: object) -> object:
+        # numba would first import all that it needs to compile, SciPy too, in a quarter of a
+        # second. Machine code needs only the runtime; the compiler fetches the rest for itself.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
     def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
-        return (*super()._index_key(signature, codegen), self._checksum())
+        return (*super()._index_key(signature, codegen), self._checksum)
 
     def is_filled(self) -> bool:
         wanted = self._index_key(None, cpu_target.target_context.codegen())[1:]
         return any(key[1:] == wanted for key in self._cache_file._load_index())
-
-    def _checksum(self) -> int:
-        return _source_checksum(Path(inspect.getfile(self._py_func)))
 
 
 @cache

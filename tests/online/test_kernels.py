@@ -1,8 +1,12 @@
+import subprocess
+import sys
+
 import numba
 import numpy as np
 import pytest
 
 from streamclust.compiled import in_python, is_cached, kernel
+from streamclust.online import compile_kernels
 from streamclust.online import network as net
 from streamclust.online.budget import _closest_alike
 from streamclust.online.coding import doublings, encode_rows, excess_of
@@ -130,6 +134,15 @@ def test_a_kernel_still_compiles_where_nothing_can_be_cached():
     twice = kernel(eval("lambda x: 2 * x"))
     assert not is_cached(twice)
     assert twice(21) == 42
+
+
+def test_compiled_kernels_load_without_numbas_compiler():
+    compile_kernels()
+    program = (
+        "import sys; from streamclust.online import compile_kernels; compile_kernels();"
+        "sys.exit('numba.np.arraymath' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @pytest.mark.parametrize("count", [1, 2, 33, 100])
