@@ -22,8 +22,9 @@ _LINK_SHARES = (0.44, 0.22, 0.15, 0.11, 0.08)
 # Two categories are within reach at this many times the sum of their radii.
 _REACH = 1.5
 
-# Groups with no link at all are joined as if this share of the lighter one linked them.
-_LINK_FLOOR = 0.1
+# Groups with no link at all are joined as if this share of the lighter one linked them. With much
+# more, a bent pattern is cut across; with much less, strays outlast the borders of large groups.
+_LINK_FLOOR = 0.01
 
 # Less weight than this is a lone record, which joins first and is never a cluster.
 LONE = 1.5

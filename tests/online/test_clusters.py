@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_moons
 
 from streamclust import IBFsART
 from tests.online.streams import blobs, commonest, corners, learnt, purity
@@ -21,6 +22,12 @@ def test_well_separated_blobs_are_one_cluster_each(n_blobs, n_fields):
     model = learnt(records * 10.0 ** (np.arange(n_fields) % 7))
     assert model.n_clusters == n_blobs
     assert purity(labels, model.predict_many(records * 10.0 ** (np.arange(n_fields) % 7))) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bent_patterns_are_parted_along_the_valley_between_them(seed):
+    records, labels = make_moons(5000, noise=0.05, random_state=seed)
+    assert purity(labels, learnt(records, max_clusters=2).predict_many(records)) > 0.99
 
 
 def test_clusters_are_described_in_the_users_units():
