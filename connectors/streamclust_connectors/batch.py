@@ -170,4 +170,8 @@ def plain_name(name: str) -> str:
 
 def frame_of(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
     """A frame that keeps its height even with no columns, as a run of empty records has."""
-    return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
+    if not columns:
+        return pl.DataFrame(height=height)
+    # A list is the quicker for polars, which would then make up a name for a column called "".
+    named = [c if c.name == name else c.alias(name) for name, c in columns.items()]
+    return pl.DataFrame(columns if "" in columns else named)

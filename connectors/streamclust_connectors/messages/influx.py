@@ -4,26 +4,28 @@ import re
 from functools import lru_cache
 
 from streamclust_connectors.batch import BadRecord, RejectReason, check_names
-from streamclust_connectors.messages.records import Record
+from streamclust_connectors.messages import holes
+from streamclust_connectors.messages.holes import Hole
+from streamclust_connectors.messages.records import Record, read_number
 
 _NAME = r"(?:[^,= \\\n]++|\\.)++"
-_VALUE = r'"(?:[^"\\]|\\.)*+"|[^," \n]++'
-_SERIES = rf"(?![#\[{{\"])(?:[^, \\\n]++|\\.)++(?:,{_NAME}={_NAME})*+"
+_VALUE = r'"(?:[^"\\]|\\.)*+"|[^,"\s]++'
+_MEASUREMENT = r"(?![#\[{\"\s])(?:[^, \\\n]++|\\.)++"
+_SERIES = rf"{_MEASUREMENT}(?:,{_NAME}={_NAME})*+"
+_FIELDS = rf"{_NAME}=(?:{_VALUE})(?:,{_NAME}=(?:{_VALUE}))*+"
 
-START = re.compile(rf"{_SERIES} {_NAME}=".encode())
+START = re.compile(rf"[ \t]*+{_SERIES} ++{_NAME}=".encode())
 
-_LINE = re.compile(
-    rf"({_SERIES}) ({_NAME}=(?:{_VALUE})(?:,{_NAME}=(?:{_VALUE}))*+)(?: (-?\d{{1,19}}))?\s*"
+_LINE = re.compile(rf"[ \t]*+({_SERIES}) ++({_FIELDS})(?: ++(-?\d{{1,19}}))?\s*", re.ASCII)
+_FIELD = re.compile(rf"({_NAME})=({_VALUE})", re.ASCII)
+_TAG = re.compile(rf"^({_MEASUREMENT})|,({_NAME})=({_NAME})", re.ASCII)
+_NUMBER = re.compile(
+    r"(-?\d{1,19})i|(\d{1,20})u|(-?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)", re.ASCII
 )
-_PAIR = re.compile(rf"({_NAME})=({_VALUE})")
-_PLAIN_NUMBERS = re.compile(r"(?:[^,=\\]++=-?[0-9]++(?:\.[0-9]++|i)?+(?:,|$))++")
-_TAG = re.compile(rf",({_NAME})=({_NAME})")
-_MEASUREMENT = re.compile(r"(?:[^,\\]|\\.)+")
-_NUMBER = re.compile(r"(-?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)[iu]?")
-_ESCAPED_IN_NAME = re.compile(r"\\([,= ])")
+_ESCAPED_IN_NAME = re.compile(r"\\([,= \\])")
 _ESCAPED_IN_TEXT = re.compile(r'\\(["\\])')
-_BOOLEANS = dict.fromkeys(["t", "T", "true", "True", "TRUE"], 1.0)
-_BOOLEANS |= dict.fromkeys(["f", "F", "false", "False", "FALSE"], 0.0)
+_BOOLEANS = dict.fromkeys(["t", "T", "true", "True", "TRUE"], 1)
+_BOOLEANS |= dict.fromkeys(["f", "F", "false", "False", "FALSE"], 0)
 # What Go's zero time, which Telegraf writes for a reading with none, overflows to in nanoseconds.
 _NO_TIME = "-6795364578871345152"
 _LONGEST_REMEMBERED_SERIES = 512
@@ -45,23 +47,41 @@ def decode_line(line: bytes) -> Record:
     if not parts:
         raise _bad("it is not a measurement, its fields and a time, with a space between each")
     series, fields, time = parts.groups()
-    record = dict((_tags if len(series) > _LONGEST_REMEMBERED_SERIES else _known_tags)(series))
-    if _PLAIN_NUMBERS.fullmatch(fields):
-        cells = f"{fields},".replace("i,", ",").replace("=", ",").split(",")
-        record.update(zip(cells[:-1:2], map(float, cells[1::2]), strict=True))
-    else:
-        for name, value in _PAIR.findall(fields):
-            record[_unescaped(name)] = _value(name, value)
+    tags = (_tags if len(series) > _LONGEST_REMEMBERED_SERIES else _known_tags)(series)
+    record = dict(tags)
+    for escaped, value in _FIELD.findall(fields):
+        name = _unescaped(escaped)
+        record[f"{name}.1" if name in tags else name] = _value(name, value)
     if time and time != _NO_TIME:
-        record["time"] = float(time)
+        record["time"] = int(time)
     check_names(record)
     return record
 
 
+def find_holes(line: bytes) -> list[Hole]:
+    """The measurement, the value of each tag and field, and the time."""
+    text = line.decode("latin-1")  # so that places count bytes
+    if not (parts := _LINE.fullmatch(text)):
+        return []
+    tags = _TAG.finditer(text, 0, parts.end(1))
+    found = [Hole(*tag.span(1 if tag[1] else 3), holes.BARE) for tag in tags]
+    for field in _FIELD.finditer(text, *parts.span(2)):
+        start, end = field.span(2)
+        if not (number := _NUMBER.fullmatch(field[2])):
+            found.append(Hole(start, end, holes.FLAG if field[2] in _BOOLEANS else holes.STRING))
+        elif number[3]:
+            found.append(Hole(start, end, holes.NUMBER))
+        else:
+            hole = Hole(start, end - 1, holes.INTEGER)
+            found.append(hole._replace(least=0) if number[2] else hole)
+    if parts[3] and parts[3] != _NO_TIME:
+        found.append(Hole(*parts.span(3), holes.INTEGER, least=0))
+    return found
+
+
 def _tags(series: str) -> Record:
-    measurement = _MEASUREMENT.findall(series)[0]
-    tags = _TAG.findall(series, len(measurement))
-    named = {_unescaped(name): _unescaped(value) for name, value in tags}
+    (measurement, _, _), *tags = _TAG.findall(series)
+    named = {_unescaped(name): _unescaped(value) for _, name, value in tags}
     return {"measurement": _unescaped(measurement), **named}
 
 
@@ -70,9 +90,9 @@ _known_tags = lru_cache(maxsize=10_000)(_tags)
 
 def _value(name: str, text: str) -> float | str:
     if number := _NUMBER.fullmatch(text):
-        return float(number[1])
+        return read_number(number[3] or text[:-1])
     if text.startswith('"'):
-        return _ESCAPED_IN_TEXT.sub(r"\1", text[1:-1])
+        return _ESCAPED_IN_TEXT.sub(r"\1", text[1:-1]) if "\\" in text else text[1:-1]
     if text not in _BOOLEANS:
         raise _bad(f"the field {name[:40]!r} is neither a number, a boolean nor quoted text")
     return _BOOLEANS[text]

@@ -11,12 +11,15 @@ import polars as pl
 from streamclust_connectors.batch import (
     MAX_DEPTH,
     MAX_FIELDS,
+    MAX_NAME_CHARS,
     BadRecord,
     RejectReason,
     check_names,
     frame_of,
     plain_name,
 )
+from streamclust_connectors.messages import holes
+from streamclust_connectors.messages.holes import QUOTED, Hole
 
 Record: TypeAlias = dict[str, Any]
 
@@ -30,8 +33,11 @@ _TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
 _NOT_FINITE = re.compile(rb"NaN|-?Infinity")
 _STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|' + _NOT_FINITE.pattern)
 
+_KEY_OR_SCALAR = re.compile(rb'%s\s*:|(%s|[^\s,:{}\[\]"]++)' % (QUOTED, QUOTED))
+_SCALAR = holes.NUMBER | holes.NULL | holes.BOOLEAN | holes.STRING | holes.ODD_STRING
+
 # A frame may have this many cells for each value in it, before the next frame is begun.
-_MAX_SPARSENESS = 16
+MAX_SPARSENESS = 16
 _LARGEST_EXACT_INTEGER = 2**53
 
 
@@ -53,11 +59,8 @@ def parse_json(content: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any])
         raise BadRecord(RejectReason.NOT_JSON, str(error)) from None
 
 
-def as_record(value: Any, branches: set[str]) -> Record:
-    """A JSON object with its nested values under dotted names. Raises BadRecord.
-
-    `branches` gains the name of each object within it.
-    """
+def as_record(value: Any) -> Record:
+    """A JSON object with its nested values under dotted names. Raises BadRecord."""
     if value is None:
         raise BadRecord(RejectReason.NULL, "it is JSON's null")
     if not isinstance(value, dict):
@@ -67,27 +70,35 @@ def as_record(value: Any, branches: set[str]) -> Record:
         record = value
     else:
         record = {}
-        _flatten(value, "", 1, record, branches)
+        _flatten(value, "", 1, record)
     check_names(record)
     return record
 
 
-def _flatten(
-    branch: Record | list[Any], prefix: str, depth: int, record: Record, branches: set[str]
-) -> None:
+def _flatten(branch: Record | list[Any], prefix: str, depth: int, record: Record) -> None:
     if depth > MAX_DEPTH:
         raise BadRecord(RejectReason.TOO_DEEP, _TOO_DEEP)
     for name, value in branch.items() if isinstance(branch, dict) else enumerate(branch):
         path = f"{prefix}{name}"
         if type(value) in _NESTED:
-            check_names([path])
-            if type(value) is dict and len(branches) < MAX_FIELDS:
-                branches.add(path)
-            _flatten(value, f"{path}.", depth + 1, record, branches)
+            if len(path) > MAX_NAME_CHARS:
+                check_names([path])
+            _flatten(value, f"{path}.", depth + 1, record)
         else:
             record[path] = value
             if len(record) > MAX_FIELDS:
                 check_names(record)
+
+
+def find_holes(content: bytes, start: int) -> list[Hole]:
+    """Each value in the JSON that begins at `start`."""
+    tokens = _KEY_OR_SCALAR.finditer(content, start)
+    return [Hole(*token.span(), _SCALAR) for token in tokens if token[1]]
+
+
+def read_number(text: str) -> int | float:
+    """A whole number keeps all its digits, as it may be a key. Raises ValueError."""
+    return int(text) if len(text) <= 20 and text.removeprefix("-").isdigit() else float(text)
 
 
 def to_frames(records: Sequence[Record], text_fields: Collection[str]) -> list[pl.DataFrame]:
@@ -108,7 +119,7 @@ def _dense_runs(records: Sequence[Record]) -> Iterator[tuple[list[str], Sequence
     for row, record in enumerate(records):
         width = len(names) + len(record.keys() - names.keys())
         values += len(record) + 1
-        if width * (row + 1 - start) > _MAX_SPARSENESS * values:
+        if width * (row + 1 - start) > MAX_SPARSENESS * values:
             yield list(names), records[start:row]
             names, start, values = {}, row, len(record) + 1
         if width != len(names):
@@ -126,8 +137,13 @@ def to_column(name: str, values: Sequence[Any], text_fields: Collection[str]) ->
         except (OverflowError, TypeError):
             pass  # an integer too long for a float
     if not types <= _TEXT:
-        values = [v if type(v) in _TEXT else msgspec.json.encode(v).decode() for v in values]
+        values = [value if type(value) in _TEXT else _spelt(value) for value in values]
     return pl.Series(name, values, pl.String)
+
+
+def _spelt(value: float) -> str | None:
+    text = msgspec.json.encode(value).decode()
+    return None if text == "null" else text  # as it is for a number that is not finite
 
 
 def encode_records(frame: pl.DataFrame) -> list[bytes]:

@@ -17,10 +17,11 @@ def stream(table, **options):
 def test_tables_keep_their_place_among_other_messages(level):
     table = stream(TABLE, compat_level=level)
     batch = MessageDecoder().decode([b'{"x": 0}', table, table, b'{"x": 9}'])
-    assert [row for frame in batch.frames for row in frame.to_dicts()] == [
-        {"x": 0},
+    absent = dict.fromkeys(TABLE.columns)
+    assert [absent | row for frame in batch.frames for row in frame.to_dicts()] == [
+        absent | {"x": 0},
         *TABLE.to_dicts() * 2,
-        {"x": 9},
+        absent | {"x": 9},
     ]
     assert batch.position.tolist() == [0, 1, 1, 2, 2, 3]
     assert batch.part.tolist() == [-1, 0, 1, 0, 1, -1]

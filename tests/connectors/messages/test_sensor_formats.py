@@ -24,8 +24,8 @@ def test_a_senml_pack_gives_a_record_for_each_device_and_time():
     assert decode(json.dumps(pack)) == (
         [
             {"device": "pump/", "time": 1.9e9, "bar": 101.5, "mode": "idle"},
-            {"device": "pump/", "time": 1.9e9 + 5, "bar": 102},
             {"device": "fan/", "time": 1.9e9, "Cel": 20},
+            {"device": "pump/", "time": 1.9e9 + 5, "bar": 102},
         ],
         [],
     )
@@ -40,8 +40,35 @@ def test_plain_records_with_short_names_are_not_senml():
     assert decode('[{"n": 1, "v": 2}, {"n": 3, "v": 4}]')[0] == [{"n": 1, "v": 2}, {"n": 3, "v": 4}]
 
 
+def test_senml_readings_come_in_order_of_time_and_a_relative_time_is_not_a_date():
+    pack = '[{"bn":"a","n":"x","v":3},{"n":"x","t":-2,"v":1},{"n":"x","t":-1,"v":2}]'
+    assert decode(pack)[0] == [{"device": "a", "x": x} for x in (1, 2, 3)]
+
+
+def test_a_senml_sum_is_kept_beside_its_value():
+    pack = '[{"bs":10,"n":"power","v":2,"s":5},{"n":"gas","s":1}]'
+    assert decode(pack)[0] == [{"power": 2, "power.sum": 15, "gas.sum": 11}]
+
+
+def test_senml_ignores_a_field_that_it_does_not_know():
+    assert decode('[{"bn":"a","n":"x","v":1,"made":"up"}]')[0] == [{"device": "a", "x": 1}]
+    assert decode('[{"n":"a","v":1,"made":"up"}]')[0] == [{"n": "a", "v": 1, "made": "up"}]
+
+
+def test_a_reading_that_is_not_finite_does_not_become_text():
+    records, _ = decode('[{"n":"x","v":"1e999"}]', '[{"n":"x","vs":"off"}]')
+    assert records == [{}, {"x": "off"}]
+
+
 @pytest.mark.parametrize(
-    "pack", ['[{"n":"a","v":1},{"n":"a","v":2}]', '[{"n":"a","v":1,"t":"x"}]', '[{"n":"a","v":[]}]']
+    "pack",
+    [
+        '[{"n":"a","v":1},{"n":"a","v":2}]',
+        '[{"n":"a","v":1,"t":"x"}]',
+        '[{"n":"a","v":[]}]',
+        '[{"bn":"a","v":1,"scale_":10}]',
+        '[{"bver":11,"n":"a","v":1}]',
+    ],
 )
 def test_unsound_senml_is_rejected_alone(pack):
     assert decode(pack, '{"x": 1}') == ([{"x": 1}], [(0, "bad_senml")])
@@ -57,3 +84,19 @@ def test_a_message_may_hold_many_lines_and_a_bad_one_is_rejected_alone():
     records, rejects = decode("# note\ncpu x=1\ncpu x=oops\ncpu x=2 -6795364578871345152\n")
     assert records == [{"measurement": "cpu", "x": 1}, {"measurement": "cpu", "x": 2}]
     assert rejects == [(0, "bad_line_protocol")]
+
+
+@pytest.mark.parametrize("value", ["1.5i", "-1u", "1e3i", "'a'", "٣"])
+def test_line_protocol_refuses_a_value_of_no_type(value):
+    assert decode(f"cpu x={value}") == ([], [(0, "bad_line_protocol")])
+
+
+def test_line_protocol_keeps_a_tag_and_a_field_of_one_name():
+    expected = {"measurement": "cpu", "x": "a\\", "x.1": 1, "time": 5}
+    assert decode("  cpu,x=a\\\\  x=1  5") == ([expected], [])
+
+
+def test_a_key_in_line_protocol_or_senml_keeps_all_its_digits():
+    messages = [b"cpu id=9007199254740993i", b'[{"n":"id","v":7}]']
+    [frame] = MessageDecoder(["id"]).decode(messages).frames
+    assert frame["id"].to_list() == ["9007199254740993", "7"]
