@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import psutil
-from joblib import effective_n_jobs
+from joblib.parallel import ThreadingBackend
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -34,7 +34,8 @@ def run_tasks(
     """
     if len(tasks) < 2:
         return [function(task) for task in tasks]
-    threads = min(effective_n_jobs(n_jobs), len(tasks))
+    # joblib's usual count is of processes: within a daemon process it warns, and gives 1.
+    threads = min(ThreadingBackend().effective_n_jobs(n_jobs), len(tasks))
     if threads == 1:
         return list(with_progress(map(function, tasks), title, len(tasks)))
     pool = ThreadPoolExecutor(threads)
