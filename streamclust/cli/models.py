@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from streamclust.cli import kafka_options, options
-from streamclust.observe.phrases import printable
+from streamclust.observe.phrases import listed, moment, printable
 
 if TYPE_CHECKING:
     from streamclust.retrain.reports import Card
@@ -165,8 +165,6 @@ def _open_link(given: dict[str, Any]) -> AbstractContextManager["Link"]:
 
 
 def _describe(card: "Card", state: str) -> Iterator[str]:
-    from streamclust.retrain.reports import moment
-
     cause = f" on {card.cause}" if card.cause else ""
     yield f"model {card.version}{state}: {card.stage}, published {moment(card.created)}{cause}"
     if card.score is not None:
@@ -186,7 +184,4 @@ def _describe(card: "Card", state: str) -> Iterator[str]:
 
 
 def _listed(values: Mapping[str, float], form: str = ",") -> str:
-    shown = [f"{name} {value:{form}}" for name, value in values.items()]
-    if more := len(shown[_LISTED_CLASSES:]):
-        shown[_LISTED_CLASSES:] = [f"and {more} more"]
-    return ", ".join(shown)
+    return listed([f"{name} {value:{form}}" for name, value in values.items()], _LISTED_CLASSES)

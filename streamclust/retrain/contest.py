@@ -151,15 +151,14 @@ class Contest:
             if self._is_quick_enough(report, recipe, trial.microseconds):
                 report.outcome, report.detail = Ended.LOST, ""
                 return entry
-            if self._efforts.get(recipe.stage, 1.0) == recipe.effort:
+            if self._efforts[recipe.stage] == recipe.effort:
                 break
             recipe = recipe._replace(effort=self._efforts[recipe.stage])
         return None
 
     def _is_quick_enough(self, report: StageReport, recipe: stages.Recipe, took: float) -> bool:
-        if recipe.stage in stages.WITH_EFFORT:
-            suitable = recipe.effort * _HEADROOM * self._budget / max(took, 1e-3)
-            self._efforts[recipe.stage] = min(max(suitable, _LEAST_EFFORT), 1.0)
+        suitable = recipe.effort * _HEADROOM * self._budget / max(took, 1e-3)
+        self._efforts[recipe.stage] = min(max(suitable, _LEAST_EFFORT), 1.0)
         if took > self._budget:
             report.outcome = Ended.TOO_SLOW
             report.detail = (

@@ -9,7 +9,7 @@ import numpy as np
 from streamclust.arrays import Flags, Indices
 from streamclust.pipeline.windows import Texts, Windows
 from streamclust.retrain.labels import Labelling, Source
-from streamclust.retrain.reports import Confusion, confusion_of
+from streamclust.retrain.reports import Card, Confusion, confusion_of
 from streamclust.retrain.sample import MIN_WINDOWS, places_by_class
 
 _LATER_SHARE = 1 / 4
@@ -30,14 +30,16 @@ class Holdout:
     waiting: dict[str, int]  # the other classes, and how many windows each has
 
     @classmethod
-    def of(cls, windows: Windows, labelling: Labelling) -> Self:
-        """`windows` is oldest first."""
+    def of(cls, windows: Windows, labelling: Labelling, live: Card | None = None) -> Self:
+        """`windows` is oldest first, and `live` is the model in service."""
+        is_mistaken = (windows.named != labelling.classes) & (
+            windows.model == live.version if live else False
+        )
         groups = places_by_class(labelling.classes)
         later, ready = np.zeros((2, len(windows)), bool)
         for group in groups.values():
             if len(group) >= MIN_WINDOWS:
-                count = min(max(int(len(group) * _LATER_SHARE), _MIN_LATER), _MAX_LATER)
-                later[group[-count:]] = True
+                later[_set_aside(group, is_mistaken)] = True
         earlier = ~_overlapping(windows, later)
         waiting = {}
         for name, group in groups.items():
@@ -60,6 +62,16 @@ class Holdout:
     def confusion(self, predicted: Texts) -> Confusion:
         """From a class for each later window."""
         return confusion_of(Counter(zip(self.classes[self.later], predicted, strict=True)))
+
+
+def _set_aside(group: Indices, is_mistaken: Flags) -> Indices:
+    """A class's latest windows, short of half of those that the model in service got wrong.
+
+    If all its mistakes were set aside, a challenger could learn nothing from them, and so not win.
+    """
+    latest = group[-min(max(int(len(group) * _LATER_SHARE), _MIN_LATER), _MAX_LATER) :]
+    mistakes = np.flatnonzero(is_mistaken[latest])
+    return latest[mistakes[len(mistakes) // 2] :] if len(mistakes) >= 2 * _MIN_LATER else latest
 
 
 def _overlapping(windows: Windows, chosen: Flags) -> Flags:

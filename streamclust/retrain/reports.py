@@ -1,13 +1,13 @@
 """What is told of a model, and of a round of retraining."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 import msgspec
 import numpy as np
 
+from streamclust.observe.phrases import listed
 from streamclust.pipeline.events import Event
 from streamclust.storage import Snapshot, StorageError
 
@@ -15,7 +15,6 @@ FROM_FILE = "file"  # as a stage: published by hand
 MAX_MODEL_BYTES = 64 << 20
 _LISTED_CLASSES = 5
 _NAMES_IN_AN_EVENT = 20
-_YEAR_2000, _YEAR_5000 = 946_684_800, 95_617_584_000
 
 # For each true class, how often each class was predicted. Zeros are left out.
 Confusion: TypeAlias = dict[str, dict[str, int]]
@@ -100,13 +99,6 @@ def model_event(kind: Change, card: Card, previous: int, held: bool) -> Event:
     }
 
 
-def moment(seconds: float) -> str:
-    """A small number is likelier a count than a date."""
-    if not _YEAR_2000 <= seconds < _YEAR_5000:
-        return f"{seconds:,.10g}"
-    return f"{datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S} UTC"
-
-
 class Model(NamedTuple):
     card: Card
     content: bytes  # a packed `Classifier`
@@ -178,7 +170,5 @@ class Round(msgspec.Struct):
 
     def __str__(self) -> str:
         waiting = [f"{name!r} ({count})" for name, count in self.waiting.items()]
-        if more := len(waiting[_LISTED_CLASSES:]):
-            waiting[_LISTED_CLASSES:] = [f"and {more} more"]
-        note = f"; too few windows of {', '.join(waiting)}" if waiting else ""
+        note = f"; too few windows of {listed(waiting, _LISTED_CLASSES)}" if waiting else ""
         return f"{self.outcome}, as {self.reason}{note}"

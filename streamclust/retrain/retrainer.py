@@ -54,7 +54,7 @@ class Retrainer:
     def _contest(self, cause: str, rival: Model | None, run: Runner, now: float) -> Round:
         if not (windows := self.sample.windows):
             return Round(Outcome.WAITING, "there are no windows to learn from yet")
-        holdout = Holdout.of(windows, self.sample.labelling)
+        holdout = Holdout.of(windows, self.sample.labelling, rival.card if rival else None)
         if not windows.channels:
             reason = "no feature is a number, so windows have no channels"
         elif len(holdout.counts) < 2:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from streamclust.observe.phrases import listed, moment
 from streamclust.pipeline.sliding import TIME
 from streamclust.pipeline.windows import Windows
 from streamclust.retrain.labels import Source
 from streamclust.retrain.ranges import LabelRange, LabelRanges
-from streamclust.retrain.reports import moment
 from streamclust.retrain.sample import MIN_WINDOWS, Sample, places_by_class
 
 _LISTED_KEYS = 3
@@ -29,7 +29,7 @@ def shortfalls(sample: Sample, ranges: LabelRanges) -> dict[str, str]:
 
 def _why_unused(given: LabelRange, windows: Windows) -> str:
     if given.key is not None and given.key not in (keys := sorted(set(windows.key))):
-        known = ", ".join(map(repr, keys[:_LISTED_KEYS])) + ", …" * (len(keys) > _LISTED_KEYS)
+        known = listed(list(map(repr, keys)), _LISTED_KEYS)
         return f"no window in the sample has the key {given.key!r}; they have {known}"
     times = windows.rows[:, TIME]
     if np.isnan(times).all():

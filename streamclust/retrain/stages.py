@@ -13,7 +13,6 @@ from streamclust.retrain.reports import ExemplarSketch, ShapeletSketch
 from streamclust.retrain.settings import STAGES
 from streamclust.storage import pack, unpack
 
-WITH_EFFORT = ("shapelets", "imhive-cote")
 _TIMED_WINDOWS = 64
 
 
@@ -75,7 +74,8 @@ def import_estimators() -> None:
 def estimator_for(stage: str, effort: float) -> Any:
     """On one thread, since it is fitted beside the workers and then runs inside them."""
     if stage == "dtw-ap":
-        return series.DTWAffinityClassifier(n_jobs=1, random_state=0)
+        model = series.DTWAffinityClassifier(n_jobs=1, random_state=0)
+        return model.set_params(keep=model.keep * effort)
     if stage == "imhive-cote":
         return series.IMHIVECOTE(effort=effort, n_jobs=1, random_state=0)
     # How often a class is in the sample says nothing of the stream, and the score is balanced.

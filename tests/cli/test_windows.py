@@ -76,7 +76,7 @@ def test_labels_may_come_from_ranges_of_time(replay, tmp_path):
         {"key": f"pump-{pump + 1}", "start": zero + at, "end": zero + at + n - 1, "label": fault}
         for fault, pump, at, n in INCIDENTS
     ]
-    (tmp_path / "labels.jsonl").write_text("\n".join(map(json.dumps, ranges)))
+    (tmp_path / "labels.jsonl").write_text("\r\n".join(map(json.dumps, ranges)), "utf-8-sig")
     _, from_ranges = replay(PLANT.drop("label"), flags=["--labels", "labels.jsonl"])
     assert from_ranges.equals(replay(PLANT, flags=["--label", "label"])[1])
 

@@ -29,8 +29,8 @@ class Loop(Retrainer):
     def see(self, *parts, called=None, **options):
         windows = spells(*parts, start=self.records, **options)
         if called:
-            count = len(windows)
-            windows = replace(windows, named=texts([called] * count), model=np.zeros(count, int))
+            named, model = [called] * len(windows), np.full(len(windows), self.model.card.version)
+            windows = replace(windows, named=texts(named), model=model)
         self.records += len(windows.rows)
         self.sample.offered.append(windows)
         self.sample.settle(self.now)
@@ -38,7 +38,9 @@ class Loop(Retrainer):
 
     def round(self):
         ended = self.hold_round("request", self.model, run_here, self.now)
-        self.model = ended.winner or self.model
+        if ended.winner:
+            self.model = ended.winner
+            self.alter_card(version=1)
         return ended
 
     def due(self, is_scheduled=False):
@@ -156,9 +158,9 @@ def test_a_slow_stage_is_tried_with_less_effort_or_else_passed_over(monkeypatch)
     monkeypatch.setattr(stages, "_time", lambda *_: costs[made[-1][0]] * made[-1][1])
     ended = Loop(*TWO, predict_budget=40).round()
 
-    assert list(outcomes(ended).values()) == ["done", "won", "too_slow", "too_slow", "done"]
+    assert list(outcomes(ended).values()) == ["done", "won", "lost", "too_slow", "done"]
     assert ended.winner.card.microseconds == pytest.approx(28)
-    assert ended.stages[2].detail.startswith("it takes 50 µs a window")
+    assert ended.stages[3].detail.startswith("it takes 20,000 µs a window")
 
 
 def test_one_stage_that_crashes_does_not_stop_the_others(monkeypatch):
@@ -227,3 +229,10 @@ def test_a_run_of_errors_is_drift_and_retraining_follows_it():
     assert loop.see(("ok", 0, 20), called="ok").due() is None
     assert loop.see(("ok", 7, 4), called="leak").due() == "drift"
     assert loop.see(("ok", 7, 30), called="leak").round().outcome == Outcome.PROMOTED
+
+
+def test_a_change_is_learnt_before_it_has_outlasted_the_windows_set_aside():
+    loop = Loop(("ok", 0, 200), ("leak", 5, 200))
+    loop.round()
+    card = loop.see(("ok", 7, 16), called="leak").round().winner.card
+    assert (card.confusion["ok"], card.rival_score) == ({"ok": 8}, 0.5)
