@@ -89,7 +89,8 @@ def test_each_field_of_results_and_events_is_explained():
     message = json.dumps([*records, *fault, *records]).encode()
     settings = StreamSettings(key="pump")
     batch = MessageDecoder().decode([message])
-    results = Pipeline(settings).process(batch, offsets=Offsets(0, [0]))
+    results = (pipeline := Pipeline(settings)).judge(batch, offsets=Offsets(0, [0]))
+    pipeline.conclude(results)
     events = [event for _, event in results.events]
     assert {event["kind"] for event in events} >= {"birth", "incident_opened", "incident_closed"}
 
