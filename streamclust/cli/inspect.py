@@ -46,6 +46,7 @@ def inspect(
         raise BadParameter("give either files or --topic")
 
     from streamclust.cli.findings import as_config
+    from streamclust.cli.topic_or_file import topic_settings
     from streamclust.pipeline import StreamSettings
     from streamclust.replay.survey import Survey
     from streamclust.service.peek import peek
@@ -61,7 +62,7 @@ def inspect(
             batches = read_files([file], table, survey.settings.text_fields, known)
             survey.read(batches, -(-records // len(files)))
     else:
-        survey = Survey(settings := ServiceSettings.from_options(given))
+        survey = Survey(settings := topic_settings(given, "files"))
         survey.read(peek(settings, records), records)
     if not survey.sources:
         raise InputError(f"{settings.topic} has no messages yet")

@@ -97,7 +97,7 @@ def list_(
       streamclust clusters list --model pumps.model --of pump-2 --json
     """
     given = dict(locals())
-    from streamclust.cli.clusters import list_clusters
+    from streamclust.cli.cluster_list import list_clusters
 
     list_clusters(given)
 
@@ -128,7 +128,7 @@ def name_(
       streamclust clusters name 7 --remove --topic sensors
     """
     given = dict(locals())
-    from streamclust.cli.clusters import give_order
+    from streamclust.cli.cluster_orders import give_order
 
     give_order(given, "name", cluster, _checked(name, remove))
 
@@ -153,7 +153,7 @@ def pin(
       streamclust clusters pin 3 --model pumps.model --of pump-2
     """
     given = dict(locals())
-    from streamclust.cli.clusters import give_order
+    from streamclust.cli.cluster_orders import give_order
 
     give_order(given, "pin", cluster, True)
 
@@ -178,7 +178,7 @@ def unpin(
       streamclust clusters unpin 3 --model pumps.model --of pump-2
     """
     given = dict(locals())
-    from streamclust.cli.clusters import give_order
+    from streamclust.cli.cluster_orders import give_order
 
     give_order(given, "pin", cluster, False)
 
@@ -202,7 +202,7 @@ def freeze(
       streamclust clusters freeze --topic pumps --of pump-2
     """
     given = dict(locals())
-    from streamclust.cli.clusters import give_order
+    from streamclust.cli.cluster_orders import give_order
 
     give_order(given, "freeze", None, True)
 
@@ -226,7 +226,7 @@ def resume(
       streamclust clusters resume --topic pumps --of pump-2
     """
     given = dict(locals())
-    from streamclust.cli.clusters import give_order
+    from streamclust.cli.cluster_orders import give_order
 
     give_order(given, "freeze", None, False)
 

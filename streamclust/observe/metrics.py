@@ -2,14 +2,29 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+
+import polars as pl
+import prometheus_client
 
 from streamclust.observe.naming import NamingMetrics
-from streamclust.observe.readings import MissingReadings
+from streamclust.observe.readings import Readings
 from streamclust.observe.registry import FewLabels, Instruments, process_registry
 from streamclust_connectors.batch import RejectReason
 
 _RECENT_RECORDS = 10_000
+
+
+class MissingReadings(FewLabels):
+    def __init__(self, counter: prometheus_client.Counter) -> None:
+        super().__init__(counter)
+        self._readings = Readings()
+
+    def count(self, features: Iterable[str], frames: Sequence[pl.DataFrame]) -> None:
+        """`features` are all that the stream has had, since a frame leaves out an absent one."""
+        records, present = sum(frame.height for frame in frames), self._readings.count(frames)
+        for field in features:
+            self.add(field, records - present[field])
 
 
 class Metrics(Instruments):
@@ -24,7 +39,9 @@ class Metrics(Instruments):
         self._named = FewLabels(
             self._counter("named_records", "Records in named clusters.", "name")
         )
-        self.missing = MissingReadings(self.registry)
+        self.missing = MissingReadings(
+            self._counter("missing_readings", "Blank features.", "field")
+        )
         self._rejected = self._counter("rejected", "Records rejected.", "reason")
         for reason in RejectReason:
             self._rejected.labels(reason)

@@ -90,3 +90,9 @@ def test_a_column_that_a_later_file_lacks_is_pointed_out(command):
     plant().rename({"temp": "heat"}).write_csv("later.csv")
     shown = " ".join(command("replay plant.csv later.csv").out.split())
     assert "lacks 1 field that the model has from other records" in shown
+
+
+def test_with_nothing_to_look_at_it_names_both_choices(command):
+    refused = command("inspect")
+    assert refused.code == 2
+    assert "give either --topic or files" in refused.err

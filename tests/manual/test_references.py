@@ -69,6 +69,8 @@ def test_the_metrics_page_lists_what_is_served():
 
     assert listed(worker) == served(Metrics(windows=True))
     assert listed(trainer) == served(TrainerMetrics(Outcome))
+    names = {name.partition("{")[0] for name, _ in listed(worker + trainer)}
+    assert set(re.findall(r"streamclust_(\w+)", trainer)) <= names  # in the queries
 
 
 def test_each_reason_for_a_reject_is_explained():
@@ -97,3 +99,10 @@ def test_each_field_of_results_and_events_is_explained():
     found = names_in([*events, *map(json.loads, encode_results(results, {"offset": 0}))])
 
     assert found - set(re.findall(r"`(\w+)`", (DOCS / "messages.md").read_text())) == set()
+
+
+def test_each_file_of_the_architecture_page_exists():
+    packages = ROOT / "streamclust", ROOT / "connectors"
+    sources = [path for package in packages for path in package.rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", (DOCS / "architecture.md").read_text())
+    assert [name for name in named if not any(path.match(name) for path in sources)] == []

@@ -19,8 +19,9 @@ from streamclust.observe.page.places import (
     place_text,
 )
 from streamclust.observe.page.timeline import Passing, Timeline
+from streamclust.observe.readings import Readings
 from streamclust.online import IBFsART
-from streamclust.pipeline import Pipeline, Results, StreamSettings
+from streamclust.pipeline import Pipeline, Results, Role, StreamSettings
 from streamclust.pipeline.events import Event
 
 KEPT_CHANGES = 2000
@@ -31,7 +32,7 @@ KEPT_SKIPS = 5  # of each reason
 class Standing:
     """The pipelines as they are at one moment."""
 
-    roles: dict[str, str] = field(default_factory=dict)
+    roles: dict[str, Role] = field(default_factory=dict)
     n_clusters: int = 0
     n_keys: int | None = None
     open_incidents: list[Event] = field(default_factory=list)
@@ -75,6 +76,7 @@ class Digest:
         self._whole = _Track(new_timeline())
         self._by_key: dict[str, _Track] = {}
         self._incidents = IncidentLog(self._file_names)
+        self._readings, self._present = Readings(), Counter[str]()
         self._skipped = Counter[str]()
         self._skips: dict[str, list[Skipped]] = {}
 
@@ -87,6 +89,7 @@ class Digest:
         """`at` places each record on the timeline."""
         self.records += len(results)
         self.novel += int(results.novel.sum())
+        self._present.update(self._readings.count(results.features))
         passing = Passing(results, at, self._file_names)
         self._whole.timeline.add(passing, np.arange(len(results)))
         if self.keys and results.key is not None:
@@ -110,13 +113,15 @@ class Digest:
         made.keys = self.keys and self.keys.copy()
         made._whole = self._whole.copy()
         made._by_key = {key: track.copy() for key, track in self._by_key.items()}
-        made._incidents = self._incidents.copy()
+        made._incidents, made._present = self._incidents.copy(), self._present.copy()
         made._skipped, made._skips = self._skipped.copy(), self._skips.copy()
         return made
 
     def facts(self, title: str, standing: Standing, models: Mapping[str | None, IBFsART]) -> Facts:
         """`models` has those of `shown_keys` that can be had."""
         slices, shared = self._whole.timeline.slices(), models.get(None)
+        features = [name for name, role in standing.roles.items() if role.is_learnt]
+        missing = Counter({name: self.records - self._present[name] for name in features})
         return Facts(
             title=title,
             made=time.time(),
@@ -128,6 +133,7 @@ class Digest:
             strangers=self._whole.timeline.strangers(),
             views=[self._view(key, models[key]) for key in self.shown_keys if key in models],
             roles={name: str(role) for name, role in standing.roles.items()},
+            missing=dict((+missing).most_common()),
             skipped=dict(self._skipped.most_common()),
             skipped_examples=[skip for skips in self._skips.values() for skip in skips],
             incidents=self._incidents.listed(

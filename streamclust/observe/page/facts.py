@@ -162,6 +162,7 @@ class Facts(Struct, kw_only=True):
     roles: dict[str, str]
     skipped: dict[str, int]
     skipped_examples: list[Skipped]
+    missing: dict[str, int] = {}  # records with no reading of a feature, most first
     incidents: list[Incident] = []
     n_incidents: int = 0
     keys: list[KeyCounts] = []

@@ -184,3 +184,11 @@ def test_a_known_cluster_that_takes_over_is_a_concern():
 @pytest.mark.filterwarnings("error")
 def test_a_value_far_off_a_tiny_scale_has_a_finite_place():
     assert Scale(0, 1e-320).place([1.0, -1.0]).tolist() == [1e6, -1e6]
+
+
+def test_a_sensor_that_goes_blank_is_shown_with_its_share():
+    sound = [{"flow": 1.5 + n % 7, "heat": 2.5 + n % 3} for n in range(300)]
+    stream = Stream().add(sound).add([record | {"heat": "ERR"} for record in sound[:100]])
+
+    assert stream.facts().missing == {"heat": 100}
+    assert "heat in 25%" in Document(render(stream.facts())).text
