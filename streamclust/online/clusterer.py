@@ -9,11 +9,12 @@ from river import base
 
 from streamclust.online.adaptive import AdaptiveART
 from streamclust.online.basis import BASES
+from streamclust.online.batches import Answers, Batch, column_for, to_table
 from streamclust.online.processing import EXPLAIN_NOVEL, JUDGE, LEARN
 from streamclust.online.published import PublishedART
 from streamclust.online.reports import ClusterSummary, Event, Explanation, FieldName, Observations
 from streamclust.online.state import State
-from streamclust.online.table import Answers, Batch, Record, column_for, to_table
+from streamclust.online.table import Record
 from streamclust.storage import Snapshot, StorageError
 
 MAX_CLUSTERS = 1000

@@ -6,6 +6,7 @@ import numpy as np
 
 from streamclust.arrays import Codes, Floats, Indices
 from streamclust.online.basis import ONE, interactions
+from streamclust.online.batches import to_table
 from streamclust.online.processing import EXPLAIN_ALL, EXPLAIN_NOVEL, JUDGE, LEARN, VERDICT
 from streamclust.online.readings import read
 from streamclust.online.reports import (
@@ -19,7 +20,7 @@ from streamclust.online.reports import (
 from streamclust.online.resonance import NARROW, SIZE, TILE, Boxes, resonate
 from streamclust.online.search import BLOCK, aligned_codes, new_probe
 from streamclust.online.snapshots import require, shaped
-from streamclust.online.table import Record, Table, to_table
+from streamclust.online.table import Record, Table
 from streamclust.storage import Snapshot
 
 # More would overflow the kernel's 32-bit sums.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from streamclust.arrays import Floats
 from streamclust.online import IBFsART
-from streamclust.online.table import Factorised
+from streamclust.online.batches import Factorised
 from streamclust.pipeline.controls import Controls
 from streamclust.pipeline.incidents import Incidents
 from streamclust.pipeline.keyed import RESIDENT_MODELS, KeyedModels, ModelStore

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 from streamclust import IBFsART
+from streamclust.online.batches import to_table
 from streamclust.online.fields import MAX_FIELDS, MAX_TEXT_VALUES
 from streamclust.online.readings import read
-from streamclust.online.table import to_table
 from tests.online.streams import blobs, corners, learnt, purity, state_of, untidy_records
 
 RECORDS = list(untidy_records(6000))
