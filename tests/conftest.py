@@ -9,7 +9,9 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 # These mostly wait, so they go first, and the tests that only compute fill the gaps at the end.
-WAITING = [ROOT / "tests" / folder for folder in ("service", "deploy", "connectors/kafka")]
+WAITING = [
+    ROOT / "tests" / folder for folder in ("service", "manual", "deploy", "connectors/kafka")
+]
 
 
 @pytest.hookimpl(optionalhook=True)

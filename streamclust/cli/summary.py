@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
-from streamclust.cli import summary_novelty, summary_windows
+from streamclust.cli import summary_notes, summary_novelty, summary_windows
 from streamclust.cli.tables import aligned
 from streamclust.observe import phrases
 from streamclust.observe.phrases import count as counted
@@ -13,8 +13,6 @@ from streamclust.observe.phrases import printable
 from streamclust.online.reports import ClusterSummary
 from streamclust.pipeline import Role
 from streamclust.replay import Replay
-from streamclust.replay.scores import MAX_LABELS
-from streamclust.replay.tally import Place
 
 _LISTED_FILES = 5
 _LISTED_FIELDS = 60
@@ -25,10 +23,10 @@ class Summary:
     """Each section is a generator of lines."""
 
     def __init__(self, job: Replay) -> None:
+        self._job = job
         self._pipeline = job.pipeline
         self._tally = job.tally
         self._retraining = job.retraining
-        self._seconds = job.seconds
         self._width = min(max(shutil.get_terminal_size().columns, 60), _MAX_WIDTH)
 
     def totals(self) -> dict[str, Any]:
@@ -40,18 +38,18 @@ class Summary:
             "clusters": self._pipeline.n_clusters,
             "novel": tally.novel,
             "incidents": self._pipeline.incidents.n_opened,
-            "seconds": round(self._seconds, 3),
+            "seconds": round(self._job.seconds, 3),
             **(tally.agreement.scores() if tally.agreement else {}),
             **(summary_windows.totals(self._retraining) if self._retraining else {}),
         }
 
     def print_reading(self, file: TextIO) -> None:
         """How the files were read: the part that shows a misreading."""
-        _print(file, [self._files_and_roles(), self._skipped_rows(), self._warnings()])
+        _print(file, [self._files_and_roles(), self._skipped_rows(), self._notes()])
 
     def print_all(self, file: TextIO, top: int) -> None:
         groups = self._keys(top) if self._pipeline.keyed else self._clusters(top)
-        notes = self._skipped_rows(), self._warnings()
+        notes = self._skipped_rows(), self._notes()
         still_open = self._pipeline.incidents.open()
         novel = summary_novelty.sections(self._tally.highlights, still_open, self._wrapped)
         sections = [self._files_and_roles(), groups, *novel, *notes, self._outcome()]
@@ -80,9 +78,7 @@ class Summary:
             "ignored": other_labels + roles.having(Role.IGNORE),
         }
         for role, names in groups.items():
-            if more := len(names[_LISTED_FIELDS:]):
-                names[_LISTED_FIELDS:] = [f"and {more:,} more"]
-            yield from self._wrapped(f"  {role:<12}", ", ".join(names))
+            yield from self._wrapped(f"  {role:<12}", phrases.listed(names, _LISTED_FIELDS))
 
     def _clusters(self, top: int) -> Iterator[str]:
         clusters = self._pipeline.model.clusters
@@ -135,58 +131,18 @@ class Summary:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.rejected.most_common())
         yield f"Skipped {counted(total, 'row')} ({reasons})"
         for place, detail in tally.first_rejects:
-            yield from self._wrapped("  ", f"line {self._place(place)}: {detail}")
+            yield from self._wrapped("  ", f"{tally.line_of(place)}: {detail}")
         if more := total - len(tally.first_rejects):
             yield f"  and {more:,} more; --rejects FILE.csv lists them all"
 
-    def _warnings(self) -> Iterator[str]:
-        tally = self._tally
-        mixed = ((name, v) for name, v in tally.values.items() if v.numbers >= v.texts)
-        for name, values in mixed:
-            if values.first_text:
-                place, text = values.first_text
-                yield from self._wrapped(
-                    "Note: ",
-                    f"{name} holds numbers, but also text in {counted(values.texts, 'record')}, "
-                    f"which counts as no reading; the first is '{phrases.text(text)}' "
-                    f"on line {self._place(place)}.",
-                )
-        if self._pipeline.frozen:
-            yield "Note: the model is frozen, so it learnt nothing from these records."
-        for source in tally.sources.values():
-            learnt = self._pipeline.roles.learnt() if source.fields else ()
-            if absent := [name for name in learnt if name not in source.fields]:
-                yield from self._wrapped(
-                    "Note: ",
-                    f"{tally.file_name(source.name)} lacks {counted(len(absent), 'field')} "
-                    f"that the model has from other records: {', '.join(absent[:_LISTED_FILES])}.",
-                )
-                break
-        for name in self._pipeline.roles.counters():
-            yield from self._wrapped(
-                "Note: ",
-                f"{name} only counts up or down, so it was ignored. --feature keeps such a field.",
-            )
-        if guess := tally.possible_label(self._pipeline.roles):
-            yield from self._wrapped(
-                "Note: ",
-                f"the last column, {guess[0]}, has only {guess[1]} values and was used as a "
-                "feature. If it is the class, name it with --label.",
-            )
-        repeated = self._retraining.irregular["repeated"] if self._retraining else 0
-        if repeated * 3 > tally.records and not self._pipeline.settings.key:
-            yield from self._wrapped(
-                "Note: ",
-                f"{counted(repeated, 'record')} repeat the time before. If several devices take "
-                "turns, name their field with --key, or each window mixes them.",
-            )
-        if tally.agreement.too_many_labels:
-            yield f"Note: the label has over {MAX_LABELS:,} values, so nothing was scored."
+    def _notes(self) -> Iterator[str]:
+        for note in summary_notes.notes(self._job):
+            yield from self._wrapped("Note: ", note)
 
     def _outcome(self) -> Iterator[str]:
         tally = self._tally
         yield (
-            f"{counted(tally.records, 'record')} in {self._seconds:.1f} s: "
+            f"{counted(tally.records, 'record')} in {self._job.seconds:.1f} s: "
             f"{counted(self._pipeline.n_clusters, 'cluster')}, "
             f"{tally.novel:,} novel ({tally.novel / tally.records:.2%}), "
             f"{counted(self._pipeline.incidents.n_opened, 'incident')}"
@@ -200,12 +156,6 @@ class Summary:
             )
             if self._pipeline.n_clusters > 4 * tally.agreement.n_labels:
                 yield "(NMI and the Rand index fall when clusters are much finer than the labels.)"
-
-    def _place(self, place: Place) -> str:
-        several = len(self._tally.sources) > 1
-        return (
-            f"{place.line} of {self._tally.file_name(place.file)}" if several else str(place.line)
-        )
 
     def _wrapped(self, start: str, text: str) -> list[str]:
         indent = " " * len(start)

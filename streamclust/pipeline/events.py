@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from streamclust.online import reports
 
-# Plain JSON. "kind" says which other fields it has: see docs/naming.md.
+# Plain JSON. "kind" says which other fields it has: see docs/messages.md.
 Event: TypeAlias = dict[str, Any]
 
 

@@ -74,6 +74,10 @@ class Tally:
     def file_name(self, name: str) -> str:
         return self.file_names.get(name) or Path(name).name
 
+    def line_of(self, place: Place) -> str:
+        file = f" of {self.file_name(place.file)}" if len(self.sources) > 1 else ""
+        return f"line {place.line}{file}"
+
     def possible_label(self, roles: Roles) -> tuple[str, int] | None:
         """With no label: a table's last column, and its number of values, if they are few."""
         fields = next(iter(self.sources.values())).fields
