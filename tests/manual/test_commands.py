@@ -136,9 +136,12 @@ class World:
             process.wait_until_ready()
             if name == "run":
                 counted = "streamclust_records_total", "streamclust_passed_over_total"
-                wait_until(
-                    lambda: sum(map(process.metric, counted)) == inputs.RECORDS, "results", PATIENCE
-                )
+
+                def has_answered():
+                    assert process.process.poll() is None, process.log
+                    return sum(map(process.metric, counted)) == inputs.RECORDS
+
+                wait_until(has_answered, "every result", PATIENCE)
             assert process.stop() == 0, process.log
 
     def topic_for(self, name, given):
