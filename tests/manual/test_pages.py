@@ -65,3 +65,11 @@ def test_each_flag_that_is_named_exists(page):
     code = re.findall(r"`([^`]+)`", prose(page))
     ours = [text for text in code if not text.startswith(("python ", "kubectl ", "pip ", "mypy "))]
     assert {flag for text in ours for flag in re.findall(r"--[a-z][\w-]*", text)} - flags == set()
+
+
+@each_page
+def test_each_source_file_that_is_named_exists(page):
+    folders = "streamclust", "connectors", "benchmarks", "tests", "deploy"
+    sources = [path for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    named = re.findall(r"`(?:\.\./)?([\w/]+\.py)`", prose(page))
+    assert [name for name in named if not any(path.match(name) for path in sources)] == []

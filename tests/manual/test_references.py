@@ -99,10 +99,3 @@ def test_each_field_of_results_and_events_is_explained():
     found = names_in([*events, *map(json.loads, encode_results(results, {"offset": 0}))])
 
     assert found - set(re.findall(r"`(\w+)`", (DOCS / "messages.md").read_text())) == set()
-
-
-def test_each_file_of_the_architecture_page_exists():
-    packages = ROOT / "streamclust", ROOT / "connectors"
-    sources = [path for package in packages for path in package.rglob("*.py")]
-    named = re.findall(r"`([\w/]+\.py)`", (DOCS / "architecture.md").read_text())
-    assert [name for name in named if not any(path.match(name) for path in sources)] == []
