@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -71,6 +71,7 @@ class Source:
     has_header: bool = True
     label: str | None = None
     times: Sequence[str] = ()
+    categories: Sequence[str] = ()  # columns whose numbers are names
     counters: Sequence[str] = ()  # nameless columns that number the rows
 
 
@@ -111,10 +112,10 @@ class Batch:
         rejects.sort(key=lambda reject: (reject.position, reject.part))
         return replace(self.without(bad), rejects=rejects)
 
-    def placed_at(self, numbers: Sequence[int], source: Source) -> "Batch":
+    def placed_at(self, numbers: Sequence[int] | NDArray[np.int64], source: Source) -> "Batch":
         """This batch with each message's place in its list replaced by its line or offset."""
-        rejects = [reject._replace(position=numbers[reject.position]) for reject in self.rejects]
-        position = np.array(numbers, np.int64)[self.position]
+        rejects = [bad._replace(position=int(numbers[bad.position])) for bad in self.rejects]
+        position = np.asarray(numbers, np.int64)[self.position]
         return replace(self, position=position, rejects=rejects, source=source)
 
     def pass_over(self, unwanted: NDArray[np.bool_]) -> "Batch":
@@ -132,11 +133,17 @@ class Batch:
         bad = np.zeros(len(self), dtype=np.bool_)
         for start, frame in self.placed_frames():
             for column in frame:
-                if column.dtype == pl.String and column.estimated_size() > MAX_TEXT_BYTES:
+                if column.dtype == pl.String and _has_long_text(column):
                     too_long = (column.str.len_bytes() > MAX_TEXT_BYTES).fill_null(False)
                     bad[start : start + frame.height] |= too_long.to_numpy()
         detail = f"a value is longer than {MAX_TEXT_BYTES:,} bytes"
         return self.reject(bad, RejectReason.TOO_LARGE, detail)
+
+
+def _has_long_text(column: pl.Series) -> bool:
+    if column.estimated_size() <= MAX_TEXT_BYTES:
+        return False
+    return cast(int, column.str.len_bytes().max() or 0) > MAX_TEXT_BYTES
 
 
 def without_rows(frames: list[pl.DataFrame], gone: NDArray[np.bool_]) -> list[pl.DataFrame]:

@@ -1,6 +1,5 @@
 """The bytes of a file or of standard input, taken out of any gzip or zip."""
 
-import gzip
 import io
 import os
 import re
@@ -15,6 +14,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import cast
+
+from isal import igzip, isal_zlib
 
 from streamclust_connectors.errors import InputError
 
@@ -103,11 +104,17 @@ def open_content(
         try:
             stream: object = stored
             if head.startswith(_GZIP):
-                stream = gzip.GzipFile(fileobj=stored, mode="rb")
+                stream = igzip.open(stored)
             elif head.startswith(_ZIP):
                 stream = _open_member(name, stack.enter_context(zipfile.ZipFile(stored)), member)
             yield Content(name, cast(io.BufferedReader, stream), stored, on_progress)
-        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        except (
+            EOFError,
+            zlib.error,
+            isal_zlib.error,
+            igzip.BadGzipFile,
+            zipfile.BadZipFile,
+        ) as error:
             kind = "zip" if head.startswith(_ZIP) else "gzip"
             raise InputError(f"{name}: the {kind} data is damaged or cut short ({error})") from None
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, pairwise
 
+import polars as pl
+
 from streamclust_connectors.batch import BadRecord, Source, check_names, plain_name
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.cells import (
@@ -38,12 +40,13 @@ class Layout:
     split: Callable[[Chunk], Iterator[Row]]
     decimal: str | None = None
     quote: str | None = '"'
-    marks: str = ""  # characters whose meaning only `split` knows
+    marks: Sequence[str] = ()  # text whose meaning only `split` knows
     missing: Sequence[str] = MISSING
     numeric: Sequence[int] = ()  # the columns known to hold numbers
     is_declared: bool = False  # the file itself says which those are
     booleans: Sequence[str] = ()  # the columns that spell them T and F
     units: Mapping[str, str] = field(default_factory=dict)  # what follows each number, by column
+    unescape: Callable[[pl.Series], pl.Series] | None = None  # for columns of text
 
 
 def find_layout(name: str, head: Chunk, options: TableOptions) -> Layout:

@@ -2,11 +2,14 @@
 
 import re
 import sys
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
 
 from streamclust_connectors.batch import MAX_MESSAGE_BYTES, Batch, Source
 from streamclust_connectors.errors import InputError
-from streamclust_connectors.files.text import Chunk, lengthened
+from streamclust_connectors.files.text import Chunk, growing
 from streamclust_connectors.messages import MessageDecoder, influx, senml
 
 _JSON_LINE = re.compile(r'\s*(\d{9,19},|\[\s*)?\{\s*"')
@@ -34,21 +37,17 @@ def read_lines(
 ) -> Iterator[Batch]:
     decoder, source = MessageDecoder(text_fields), Source(name, description)
     for chunk in chunks:
-        lines = _as_bytes(chunk.text).split(b"\n")
-        filled = [
-            place
-            for place, line in enumerate(lines)
-            if line and not line.isspace() and not line.startswith(b"#")
-        ]
-        batch = decoder.decode([lines[place] for place in filled])
-        yield batch.placed_at([chunk.first_line + place for place in filled], source)
+        lines = _as_bytes(chunk.text).split(b"\n")[:-1]
+        places = np.arange(len(lines))
+        if min(lines, default=b"") < b"$":  # as a blank line or a comment sorts
+            places = np.flatnonzero([line.lstrip()[:1] not in (b"", b"#") for line in lines])
+            lines = [lines[place] for place in places.tolist()]
+        yield decoder.decode(lines).placed_at(chunk.first_line + places, source)
 
 
-def read_document(
-    name: str, head: Chunk, chunks: Iterator[Chunk], text_fields: Collection[str]
-) -> Batch:
+def read_document(name: str, chunks: Iterator[Chunk], text_fields: Collection[str]) -> Batch:
     """One JSON array. A record's place in it, from 1, stands for its line."""
-    whole = lengthened(head, chunks, sys.maxsize)
+    [whole] = deque(growing(chunks, sys.maxsize), maxlen=1)
     if not whole.is_last:
         raise InputError(
             f"{name} is one JSON document of over {MAX_MESSAGE_BYTES >> 20} MiB: "

@@ -15,7 +15,7 @@ from streamclust_connectors.files.lines import is_document, line_format, read_do
 from streamclust_connectors.files.options import TableOptions
 from streamclust_connectors.files.parquet import read_parquet
 from streamclust_connectors.files.table import TableReader
-from streamclust_connectors.files.text import chunks_of, lengthened
+from streamclust_connectors.files.text import chunks_of, growing
 from streamclust_connectors.files.zeek import is_zeek, zeek_layout
 
 # Text that the table reader would take apart without complaint, and wrongly.
@@ -59,18 +59,19 @@ def _read_text(
     content: Content, options: TableOptions, as_text: Collection[str], spellings: dict[str, str]
 ) -> Iterator[Batch]:
     name, chunks = content.name, chunks_of(content, options.encoding)
-    head = next(chunks)
-    if not line_format(head.text[:_SNIFFED_CHARS].lstrip()):
-        head = lengthened(head, chunks, SAMPLE_LINES)
-    start = head.text[:_SNIFFED_CHARS].lstrip()
+    # A table needs a sample, but lines from a pipe must not wait for one.
+    for head in growing(chunks, SAMPLE_LINES):
+        start = head.text[:_SNIFFED_CHARS].lstrip()
+        if description := line_format(start):
+            break
     if not start and head.is_last:
         raise InputError(f"{name} is empty")
     for pattern, kind in _OTHER_FORMATS.items():
         if re.match(pattern, start):
             raise InputError(f"{name} is {kind}")
     if is_document(head.text):
-        yield read_document(name, head, chunks, as_text)
-    elif description := line_format(start):
+        yield read_document(name, chain([head], chunks), as_text)
+    elif description:
         yield from read_lines(name, description, chain([head], chunks), as_text)
     else:
         if is_zeek(start):

@@ -2,22 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from streamclust_connectors.batch import ALONE, BadRecord, Batch, Reject, RejectReason, plain_name
-from streamclust_connectors.errors import InputError
-from streamclust_connectors.files.cells import (
-    AmbiguousNumber,
-    as_numbers,
-    find_decimal_mark,
-    read_numbers,
-)
+from streamclust_connectors.batch import BadRecord, Batch, Reject, RejectReason
+from streamclust_connectors.files.columns import ColumnReader
 from streamclust_connectors.files.layout import Layout
 from streamclust_connectors.files.rows import UNFINISHED, Row
-from streamclust_connectors.files.text import UNDECODED, Chunk
+from streamclust_connectors.files.text import UNDECODED, Chunk, count_byte
 
 _TOTALS = re.compile(
     r"\W*((grand |sub)?totals?|sum|average|avg|mean|median|(min|max)(imum)?|count|std(ev)?)"
@@ -25,8 +18,10 @@ _TOTALS = re.compile(
     re.IGNORECASE,
 )
 _MAX_ROWS_OF_TOTALS = 10
-_DECIMAL_SAMPLE_ROWS = 1_000
 _MAX_QUOTED_ROW_CHARS = 1 << 20
+_CELLS_AT_ONCE = 1 << 21  # a sparse row has many more cells than characters
+# Beside decimal commas this is a whole number, but polars would read a decimal point in it.
+_THOUSANDS_POINT = r"[^0-9.:][0-9]{1,3}\.[0-9]{3}[^0-9.]"
 
 
 class TableReader:
@@ -35,32 +30,21 @@ class TableReader:
     def __init__(self, layout: Layout, text_fields: Collection[str]) -> None:
         self._layout = layout
         self._names = layout.source.fields
-        self._decimal = layout.decimal
-        self._as_text = {
-            name
-            for position, name in enumerate(self._names, start=1)
-            if plain_name(name) in text_fields
-            or (str(position) in text_fields and not layout.source.has_header)
-        }
-        self._numeric = {self._names[place] for place in layout.numeric} - self._as_text
+        self._columns = ColumnReader(layout, text_fields)
         self._unfinished: Chunk | None = None
-        words = "|".join(
-            map(pl.escape_regex, ["", "inf", "infinity", "nan", "t", "f", *layout.missing])
-        )
-        self._more_than_a_word = rf"^[^A-Za-z]|\s$|^(?i:{words})$"
 
     def read(self, chunks: Iterable[Chunk]) -> Iterator[Batch]:
-        """One batch for each chunk."""
+        """At least one batch for each chunk."""
         for chunk in chunks:
             if start := self._unfinished:
                 chunk = Chunk(start.first_line, start.text + chunk.text, chunk.is_last)
                 self._unfinished = None
             chunk, totals = self._without_totals(chunk)
-            batch = self._read_regular(chunk)
-            if batch is None:
-                batch = self._read_row_by_row(chunk)
-            batch.rejects += totals
-            yield batch.reject_long_text()
+            if (frame := self._read_regular(chunk.text)) is None:
+                yield from self._read_row_by_row(chunk, totals)
+            else:
+                lines = np.arange(chunk.first_line, chunk.first_line + frame.height)
+                yield self._columns.to_batch(frame, lines, totals)
 
     def _without_totals(self, chunk: Chunk) -> tuple[Chunk, list[Reject]]:
         totals: list[Reject] = []
@@ -74,34 +58,29 @@ class TableReader:
             chunk = chunk._replace(text=above + newline)
         return chunk, totals
 
-    def _read_regular(self, chunk: Chunk) -> Batch | None:
+    def _read_regular(self, text: str) -> pl.DataFrame | None:
         """None unless each line is one row of the full width."""
-        layout, text = self._layout, chunk.text
-        separator = layout.separator
+        layout, separator = self._layout, self._layout.separator
+        # The added line keeps polars from taking the text for compressed data.
+        text = f"\n{text}"
         quote = layout.quote if layout.quote and layout.quote in text else None
         if not separator.isascii() or any(mark in text for mark in layout.marks):
             return None
-        if not text.isascii() and UNDECODED.search(text):
-            return None
-        if quote and (separator == " " or not _quotes_enclose_cells(text, separator, quote)):
+        if (not text.isascii() and UNDECODED.search(text)) or (quote and separator == " "):
             return None
         if separator == " ":
             single = pl.Series([text]).str.replace_all("  +", " ")
-            text = single.item().replace(" \n", "\n").replace("\n ", "\n").lstrip(" ")
-        # The added line keeps polars from taking the text for compressed data.
-        content = f"\n{text}".encode()
-        frame = self._parse(content, quote, self._numeric) if self._decimal != "," else None
-        if frame is None:
-            frame = self._parse(content, quote, ())
-        # polars refuses a long row but pads a short one, which then shows in the count.
-        characters = np.frombuffer(content, np.uint8)
-        separates = characters == ord(separator)
-        if quote:
-            separates &= ~np.logical_xor.accumulate(characters == ord(quote))
-        if frame is None or np.count_nonzero(separates) != frame.height * (len(self._names) - 1):
+            text = single.item().replace(" \n", "\n").replace("\n ", "\n")
+        content, gaps = text.encode(), len(self._names) - 1
+        # polars refuses a long row but pads a short one.
+        if quote and not _contains(text, _quoted_rows(separator, quote, gaps)):
             return None
-        lines = np.arange(chunk.first_line, chunk.first_line + frame.height)
-        return self._to_batch(frame, lines, [])
+        if not quote and count_byte(content, separator) != (count_byte(content, "\n") - 1) * gaps:
+            return None
+        frame = None
+        if self._columns.decimal != "," or not _contains(text, _THOUSANDS_POINT):
+            frame = self._parse(content, quote, self._columns.numeric)
+        return self._parse(content, quote, ()) if frame is None else frame
 
     def _parse(
         self, content: bytes, quote: str | None, numeric: Collection[str]
@@ -113,13 +92,15 @@ class TableReader:
                 skip_lines=1,
                 separator=self._layout.separator,
                 quote_char=quote,
+                decimal_comma=self._columns.decimal == ","
+                and (self._layout.separator != "," or bool(quote)),
                 schema={name: pl.Float64 if name in numeric else pl.String for name in self._names},
-            )
+            ).rechunk()
         except pl.exceptions.PolarsError:
             return None
 
-    def _read_row_by_row(self, chunk: Chunk) -> Batch:
-        rows, lines, rejects = [], [], []
+    def _read_row_by_row(self, chunk: Chunk, totals: list[Reject]) -> Iterator[Batch]:
+        rows, lines, rejects = list[list[str]](), list[int](), list[Reject]()
         width = len(self._names)
         has_undecoded = UNDECODED.search(chunk.text)
         for row in self._layout.split(chunk):
@@ -136,8 +117,14 @@ class TableReader:
                     lines.append(row.line)
             except BadRecord as bad:
                 rejects.append(bad.at(row.line))
+            if len(rows) * width > _CELLS_AT_ONCE:
+                yield self._to_batch(rows, lines, rejects)
+                rows, lines, rejects = [], [], []
+        yield self._to_batch(rows, lines, rejects + totals)
+
+    def _to_batch(self, rows: list[list[str]], lines: list[int], rejects: list[Reject]) -> Batch:
         frame = pl.DataFrame(rows, dict.fromkeys(self._names, pl.String), orient="row")
-        return self._to_batch(frame, np.array(lines, np.int64), rejects)
+        return self._columns.to_batch(frame, np.array(lines, np.int64), rejects)
 
     def _fit_to_width(self, row: Row) -> bool:
         """Drop empty cells past the last column. False for an empty row. Raises BadRecord."""
@@ -151,68 +138,17 @@ class TableReader:
         del row.cells[width:]
         return True
 
-    def _to_batch(self, frame: pl.DataFrame, lines: np.ndarray, rejects: list[Reject]) -> Batch:
-        texts = [column for column in frame if column.dtype == pl.String]
-        untidy = {
-            c.name for c in texts if c.has_nulls() or c.str.contains(self._more_than_a_word).any()
-        }
-        columns = {c.name: _stripped(c) if c.name in untidy else c for c in frame}
-        if all(column.has_nulls() for column in columns.values()):
-            filled = np.logical_or.reduce([c.is_not_null().to_numpy() for c in columns.values()])
-            columns, lines = {n: c.filter(filled) for n, c in columns.items()}, lines[filled]
-        cells = {
-            name: column.replace(self._layout.missing, None)
-            for name, column in columns.items()
-            if name in untidy and name not in self._as_text
-        }
-        for name in self._layout.units.keys() & cells.keys():
-            cells[name] = cells[name].str.strip_suffix(self._layout.units[name])
-        for name in set(self._layout.booleans).intersection(cells):
-            cells[name] = cells[name].replace({"T": "1", "F": "0"})
-        if self._decimal is None:
-            marked = (c.filter(c.str.contains(r"^[^:]*\d[.,]\d[^:]*$")) for c in cells.values())
-            sample = (column.head(_DECIMAL_SAMPLE_ROWS) for column in marked)
-            self._decimal = find_decimal_mark(chain.from_iterable(sample))
-        try:
-            columns |= {name: read_numbers(column, self._decimal) for name, column in cells.items()}
-        except AmbiguousNumber as error:
-            name = self._layout.source.name
-            raise InputError(f"{name}, line {lines[error.row]}: {error}") from None
-        source = self._layout.source
-        batch = Batch([pl.DataFrame(columns)], lines, np.full(len(lines), ALONE), rejects, source)
-        return self._reject_rows_of_text(batch)
 
-    def _reject_rows_of_text(self, batch: Batch) -> Batch:
-        """Set aside rows of units and repeated headers, and text that the file declared numeric."""
-        [frame] = batch.frames
-        if all(frame[name].dtype == pl.Float64 for name in self._numeric):
-            return batch
-        cells = frame[list(self._numeric)]
-        is_filled = cells.select(pl.all().is_not_null()).to_numpy()
-        is_number = cells.select(pl.all().cast(pl.Float64, strict=False).is_not_null()).to_numpy()
-        if self._layout.is_declared:
-            bad = (is_filled & ~is_number).any(axis=1)
-            detail = "a field declared numeric holds text"
-        else:
-            bad = is_filled.any(axis=1) & ~is_number.any(axis=1)
-            detail = "it has text in place of all its numbers, as a header or a row of units has"
-        batch = batch.reject(bad, RejectReason.BAD_ROW, detail)
-        batch.frames = [
-            pl.DataFrame([as_numbers(c) if c.name in self._numeric else c for c in frame])
-            for frame in batch.frames
-        ]
-        return batch
+def _quoted_rows(separator: str, quote: str, gaps: int) -> str:
+    """A pattern for rows of one line and width, whose quotes all enclose whole cells."""
+    gap = rf"\x{ord(separator):02x}"
+    cell = rf"(?:(?:{quote}[^{quote}\n]*{quote})+|[^{quote}{gap}\n]*)"
+    return rf"^\n(?:{cell}(?:{gap}{cell}){{{gaps}}}\n)*$"
 
 
-def _quotes_enclose_cells(text: str, separator: str, quote: str) -> bool:
-    """Whether all quotes enclose whole cells that hold no quote or line end."""
-    ends = rf"\x{ord(separator):02x}\n"
-    cell = rf"{quote}[^{quote}\n]*{quote}|[^{quote}{ends}]*"
-    return bool(pl.Series([text]).str.contains(f"^(?:(?:{cell})[{ends}])*$").item())
-
-
-def _stripped(column: pl.Series) -> pl.Series:
-    return column.str.strip_chars().replace("", None)
+def _contains(text: str, pattern: str) -> bool:
+    """polars' engine is many times quicker than `re` on a long text."""
+    return bool(pl.Series([text]).str.contains(pattern).item())
 
 
 def _bad_row(detail: str) -> BadRecord:

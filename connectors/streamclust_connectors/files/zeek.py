@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
+import polars as pl
+
 from streamclust_connectors.batch import Source
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.layout import Layout, check_columns
@@ -12,6 +14,7 @@ from streamclust_connectors.files.rows import Row
 from streamclust_connectors.files.text import Chunk
 
 _FIRST_LINE = re.compile(r"#separator (?:\\x([0-9a-fA-F]{2})|(.)) *\n")
+_ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|\\)")
 _NUMERIC = ("count", "int", "double", "interval", "time", "port")
 
 
@@ -37,12 +40,24 @@ def zeek_layout(name: str, head: Chunk) -> Layout:
         partial(_split_rows, name=name, separator=separator, fields=fields),
         decimal=".",
         quote=None,
-        marks="#",
+        marks=["\n#"],
         missing=declared.get("#unset_field", ["-"]) + declared.get("#empty_field", ["(empty)"]),
         numeric=[place for place, kind in enumerate(types) if kind in _NUMERIC],
         is_declared=True,
         booleans=[field for field, kind in zip(fields, types, strict=True) if kind == "bool"],
+        unescape=_unescape_cells,
     )
+
+
+def _unescape_cells(cells: pl.Series) -> pl.Series:
+    """Zeek writes \\xNN for a separator, a byte that is not printable, or a text like its `-`."""
+    escaped = cells.filter(cells.str.contains("\\", literal=True)).unique()
+    return cells.replace(escaped, list(map(_unescaped, escaped))) if len(escaped) else cells
+
+
+def _unescaped(cell: str) -> str:
+    content = _ESCAPE.sub(lambda found: bytes([int(found[1] or b"5c", 16)]), cell.encode())
+    return content.decode(errors="backslashreplace")
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -60,8 +60,7 @@ def decode_arrow(message: bytes, text_fields: Collection[str]) -> pl.DataFrame:
                 if field.n_fields:
                     raise ValueError(f"the column {field.name!r} is nested: flatten it")
             table = pl.DataFrame(batches.read_all())
-        text = (column for column in table if column.dtype in (pl.String, pl.Categorical, pl.Enum))
-        _check_unpacked_size(sum(map(_text_size, text)))
+        _check_unpacked_size(sum(map(text_size, table)))
         return frame_of({c.name: plain_column(c, text_fields) for c in table}, table.height)
     except _FAULTS as error:
         problem = str(error).partition("\n")[0][:200]
@@ -72,13 +71,31 @@ def plain_column(column: pl.Series, text_fields: Collection[str]) -> pl.Series:
     """Any flat column as Float64 or String. A duration is in seconds."""
     if column.dtype == pl.Duration:
         column = column.dt.total_seconds(fractional=True)
+    elif column.dtype == pl.Time:
+        column = column.dt.to_string("%T%.f")  # a cast would drop the fraction
+    elif column.dtype == pl.Binary:
+        column = pl.Series(column.name, [*map(_as_text, column.to_list())], pl.String)
     is_number = column.dtype.is_numeric() or column.dtype == pl.Boolean
     wanted = pl.Float64 if is_number and plain_name(column.name) not in text_fields else pl.String
     return column if column.dtype == wanted else column.cast(wanted)
 
 
-def _text_size(column: pl.Series) -> int:
-    sizes = column.str.len_bytes() if column.dtype == pl.String else column.cat.len_bytes()
+def _as_text(value: bytes | None) -> str | None:
+    """Some writers store text as plain bytes. Others, such as a UUID, are given in hexadecimal."""
+    try:
+        return None if value is None else value.decode()
+    except UnicodeDecodeError as error:
+        return f"0x{error.object.hex()}"
+
+
+def text_size(column: pl.Series) -> int:
+    """The bytes of text in a column, once each cell has its own."""
+    if column.dtype in (pl.Categorical, pl.Enum):
+        sizes = column.cat.len_bytes()
+    elif column.dtype in (pl.String, pl.Binary):
+        sizes = column.cast(pl.Binary).bin.size()
+    else:
+        return 0
     return int(sizes.cast(pl.Int64).sum())
 
 
@@ -93,6 +110,8 @@ def _count_rows(stream: bytes) -> int:
     rows = start = 0
     while start < len(stream):
         (size,) = struct.unpack_from("<I", stream, start + len(_CONTINUATION))
+        if not size and stream.startswith(_CONTINUATION, start + 8):
+            raise ValueError("a second stream follows the first: send each as its own message")
         if not size:
             break
         start += 8

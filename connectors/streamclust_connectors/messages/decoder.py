@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 # A short stream does not repay loading the scanner. After that, only some of the records that
 # match no template are learnt from, since learning costs as much as decoding twenty.
-RECORDS_BEFORE_LEARNING = 5_000
+RECORDS_BEFORE_LEARNING = 2_500
 LEARNING_INTERVAL = 127
 
 _BLOCK_BYTES = 4 << 20
@@ -62,7 +62,10 @@ class MessageDecoder:
         """
         found, start = Collector(self._text_fields), 0
         while start < len(messages) and len(found) < max_records:
-            block = messages[start : start + min(_BLOCK_MESSAGES, max_records - len(found))]
+            most = (
+                _BLOCK_MESSAGES if self._templates else max(self._until_learning, LEARNING_INTERVAL)
+            )
+            block = messages[start : start + min(most, max_records - len(found))]
             start += self._decode_block(block, start, found, max_records)
         return found.to_batch().reject_long_text()
 

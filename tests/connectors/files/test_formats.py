@@ -5,7 +5,7 @@ import io
 import os
 import threading
 import zipfile
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 
 import polars as pl
@@ -66,7 +66,7 @@ def test_a_zip_gives_its_one_table_or_the_one_that_is_named(read):
         (zipped({"a.csv": TABLE}, zipfile.ZIP_BZIP2), "other than Deflate"),
         (zipped({"a.zip": zipped({"a.csv": TABLE})}), "packed twice"),
         (zipped({"a.csv": TABLE})[:-30], "damaged or cut short"),
-        (parquet(pl.DataFrame({"x": [[1, 2]]})), "'x' holds lists"),
+        (parquet(pl.DataFrame({"x": [[1] * 1025]})), "lists in 'x' make over 1,024"),
         (parquet(pl.DataFrame({"x": [1]}))[:-9], "not usable Parquet"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -163,3 +163,34 @@ def test_units_comments_and_totals_are_no_part_of_the_records(read, saved, skipp
 
 def test_a_few_names_that_begin_with_a_digit_have_no_unit(read):
     assert [record["net"] for record in read("net,x\n4G,1\n5G,2\n").records] == ["4G", "5G"]
+
+
+def test_zeeks_escapes_are_undone_and_its_sets_are_not_numbers(read):
+    head = "#separator \\x09\n#fields\tnote\tsizes\n#types\tstring\tvector[count]\n"
+    notes = [r"\x2d", r"a\x09#caf\xc3\xa9", r"c:\\x41", r"\xff"]
+    log = read(head + "".join(f"{note}\t100,200\n" for note in notes))
+    assert [record["note"] for record in log.records] == ["-", "a\t#café", r"c:\x41", r"\xff"]
+    assert log.records[0]["sizes"] == "100,200"
+
+
+def test_a_gzip_file_is_all_of_its_members(read):
+    members = gzip.compress(TABLE[:6].encode()) + gzip.compress(TABLE[6:].encode())
+    assert read(members + bytes(9)).records == RECORDS
+    for damaged in (members + b"more", members[:12] + b"\xff\xff" + members[14:]):
+        with pytest.raises(InputError, match="gzip data is damaged"):
+            read(damaged)
+
+
+def test_parquets_lists_bytes_and_times_of_day(read):
+    frame = pl.DataFrame(
+        {
+            "ports": [[80, 443], [22]],
+            "at": pl.Series([[{"x": 1}], None], dtype=pl.Array(pl.Struct({"x": pl.Int8}), 1)),
+            "id": [b"pump", b"\xff\x00"],
+            "clock": [time(3, 4, 5, 250_000), None],
+        }
+    )
+    assert read(parquet(frame)).records == [
+        {"ports.0": 80, "ports.1": 443, "at.0.x": 1, "id": "pump", "clock": "03:04:05.250"},
+        {"ports.0": 22, "ports.1": None, "at.0.x": None, "id": "0xff00", "clock": None},
+    ]

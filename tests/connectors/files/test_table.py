@@ -145,3 +145,13 @@ def test_later_files_take_the_first_spelling_of_a_name(tmp_path):
 def test_quotes_that_chain_every_line_to_the_next_do_not_make_reading_quadratic(read):
     contents = read("x,y,z\n" + "1,2,a\n" * 200 + 'a","\n' * 100_000)
     assert (len(contents.records), len(contents.rejects)) == (200, 100_000)
+
+
+@pytest.mark.parametrize("width", [2, 1_024])
+def test_quoted_cells_keep_their_commas_and_doubled_quotes(read, width):
+    header = ",".join(f"c{place}" for place in range(width))
+    rows = ['"0,5",' * (width - 1) + last for last in ('"a ""b"", c"', '""')]
+    contents = read("\n".join([header, *rows]))
+    assert [list(record.values()) for record in contents.records] == [
+        [0.5] * (width - 1) + [last] for last in ('a "b", c', None)
+    ]

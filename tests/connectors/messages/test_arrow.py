@@ -76,3 +76,8 @@ def test_damage_anywhere_gives_records_or_a_reject():
         damaged[place] = chance.choice([1, 64, 127, 255])
         batch = MessageDecoder().decode([bytes(damaged)])
         assert len(batch) + len(batch.rejects) > 0
+
+
+def test_a_second_stream_in_a_message_is_not_lost_in_silence():
+    [reject] = MessageDecoder().decode([stream(TABLE) * 2]).rejects
+    assert "second stream" in reject.detail
