@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
@@ -81,11 +81,27 @@ def can_be_cached(function: Function) -> bool:
     return isinstance(cast(Any, function)._cache, _PackageCache)
 
 
+class _LabelledFiles(IndexDataCacheFile):  # type: ignore[misc]
+    """Each file says whose code it holds.
+
+    numba numbers the files with no lock, so two processes that save at once can leave its index
+    pointing at the code of another signature.
+    """
+
+    def save(self, key: object, code: object) -> None:
+        super().save(key, (key, code))
+
+    def load(self, key: object) -> object:
+        label, code = super().load(key) or (None, None)
+        return code if label == key else None
+
+
 class _PackageCache(FunctionCache):  # type: ignore[misc]
     """numba's own cache watches only a kernel's file, and so misses a change to what it calls."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
+        self._cache_file.__class__ = _LabelledFiles
         # Taken on import: by the first call, an upgrade may have replaced the files.
         self._checksum = _source_checksum(Path(inspect.getfile(function)))
 

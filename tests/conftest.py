@@ -37,7 +37,6 @@ def pytest_configure():
 def compile_each_kernel_once(locks):
     """A process that wants a kernel which another is compiling waits, and finds it in the cache.
 
-    numba does not lock its cache, and two that saved at once could mix up their signatures.
     Callers are locked before what they call, so no two processes wait for each other.
     """
     from numba.core.compiler_lock import global_compiler_lock

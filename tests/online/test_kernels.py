@@ -131,9 +131,22 @@ def test_categories_link_to_their_five_nearest_within_reach():
 
 def test_a_kernel_still_compiles_where_nothing_can_be_cached():
     # A function with no file gets no cache folder, just as on a read-only file system.
-    twice = kernel(eval("lambda x: 2 * x"))
-    assert not is_cached(twice)
-    assert twice(21) == 42
+    fileless = kernel(eval("lambda x: 2 * x"))
+    assert not is_cached(fileless)
+    assert fileless(21) == 42
+
+
+def twice(number):
+    return 2 * number
+
+
+def test_a_cache_that_two_processes_mixed_up_gives_no_wrong_code(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(twice, "__module__", "__main__")
+    assert [*map(kernel(twice), (1, 0.25))] == [2, 0.5]
+    for_integers, for_floats = sorted(tmp_path.rglob("*.nbc"))
+    for_floats.write_bytes(for_integers.read_bytes())
+    assert kernel(twice)(0.25) == 0.5
 
 
 def test_compiled_kernels_load_without_numbas_compiler():
