@@ -88,7 +88,7 @@ def learn(network: Network, known: int, distance: int, verdict: Any) -> bool:
         often = category.hits > min(_SURGE * progress.novel_rate, 0.5) * span
         often |= category.recent > min(_SURGE * progress.novel_rate, 0.5) * RECENT_SPAN
         category.surging |= category.hits >= SUPPORT and often
-        _ask_for_review_if_due(progress, category)
+        _ask_for_review_if_due(network, category)
     return bool(category.hits >= category.publish_at and _publish(network, winner))
 
 
@@ -191,12 +191,19 @@ def _note_columns(network: Network, novel: bool) -> None:
 
 
 @step
-def _ask_for_review_if_due(progress: Any, category: Any) -> None:
+def _ask_for_review_if_due(network: Network, category: Any) -> None:
+    progress = network.progress[0]
     progress.n_unplaced += not category.in_new_cluster
-    if category.hits >= SUPPORT and (
-        progress.n_unplaced >= progress.patience or progress.probation_clock >= category.release_at
-    ):
-        progress.review_asked = True
+    due = progress.n_unplaced >= progress.patience or _has_served(progress, category)
+    progress.review_asked |= due and category.hits >= SUPPORT
+    # A new regime that drifts has left its first categories behind by the time they have served.
+    for other in network.categories[: progress.n_categories]:
+        progress.review_asked |= other.surging and _has_served(progress, other)
+
+
+@step
+def _has_served(progress: Any, category: Any) -> bool:
+    return bool(0 < category.release_at <= progress.probation_clock)
 
 
 @step

@@ -58,6 +58,14 @@ def test_a_lasting_pattern_becomes_normal_after_its_probation_and_keeps_its_id(p
     assert len(set(seen.cluster[100:])) == 1
 
 
+def test_probation_ends_on_time_for_a_new_regime_that_drifts():
+    records = blobs(15_000, [[0, 0, 0, 0]])[0]
+    records[10_000:, 0] += 30 + np.arange(5000) / 100
+    novel = IBFsART().observe_many(records).novel
+    assert novel[10_000:12_000].all()
+    assert novel[12_200:].mean() < 0.1
+
+
 def test_a_frozen_model_judges_and_learns_nothing():
     model = learnt(blobs(3000, [[0, 0]])[0])
     model.frozen = True
