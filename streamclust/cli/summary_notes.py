@@ -19,6 +19,11 @@ def notes(job: Replay) -> Iterator[str]:
                 f"which counts as no reading; the first is '{phrases.text(text)}' "
                 f"on {tally.line_of(place)}."
             )
+    # A field that most records lack belongs to one kind of record, and is no dead sensor.
+    blanks = {name: tally.records - v.numbers - v.texts for name, v in tally.values.items()}
+    worst_first = sorted(blanks.items(), key=lambda item: -item[1])
+    if gaps := [f"{name} in {n:,}" for name, n in worst_first if 0 < n < tally.records / 2]:
+        yield f"some records have no reading: {phrases.listed(gaps, _LISTED_FIELDS)}."
     if job.pipeline.frozen:
         yield "the model is frozen, so it learnt nothing from these records."
     for source in tally.sources.values():

@@ -164,3 +164,14 @@ def test_help_imports_nothing_heavy():
 
 def test_the_version_is_the_packages(command):
     assert command("--version")[:2] == (0, f"streamclust {version('streamclust')}\n")
+
+
+def test_a_sensor_that_goes_blank_or_says_err_is_pointed_out(command):
+    rows = [
+        f"{row % 7},{row % 5 if row < 300 else ''},{row % 3 if row < 350 else 'ERR'}"
+        for row in range(400)
+    ]
+    Path("dying.csv").write_text("\n".join(["rpm,bar,volts", *rows]))
+    said = " ".join(command("replay dying.csv").out.split())
+    assert "some records have no reading: bar in 100." in said
+    assert "volts holds numbers, but also text in 50 records" in said
