@@ -19,6 +19,7 @@ from streamclust.series.work import require_memory, run_tasks, spans
 _WORD_LENGTHS = (16, 14, 12, 10, 8)
 _SHORTEST_WINDOW = 10
 _CASES_AT_ONCE = 256
+_DISTANCES_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ class BOSS(Module):
         known_bags = self._known_bags
 
         def vote(part: slice) -> Floats:
-            cases = series.take(np.arange(part.start, part.stop)).resampled(self.cases_.shape[2])
+            cases = series.part(part).resampled(self.cases_.shape[2])
             nearest = [
                 boss_distances(member.bags(cases), known).argmin(axis=1)
                 for member, known in zip(self.members_, known_bags, strict=True)
@@ -119,7 +120,7 @@ class BOSS(Module):
                 f"BOSS takes at most {sfa.MOST_CASES:,} cases and {sfa.MOST_CHANNELS:,} channels"
             )
         windows = min(self.n_windows, series.typical_length // 3 + 1)
-        size = 16 * (len(series) ** 2 + windows * series.values.size)
+        size = 16 * windows * series.values.size
         require_memory(size, "BOSS", "give it fewer or shorter series, or lower n_windows")
 
     def _windows(self) -> list[int]:
@@ -133,7 +134,7 @@ class BOSS(Module):
         breakpoints = breakpoints_of(self.cases_, *form)
         words = words_of(self.cases_, *form, breakpoints)
         members = [BOSSMember(*form, letters, breakpoints) for letters in _WORD_LENGTHS]
-        return members, [_two_nearest(bags_of(words, letters)) for letters in _WORD_LENGTHS]
+        return members, [_two_nearest(words, letters) for letters in _WORD_LENGTHS]
 
     def _choose(self, hits: Indices) -> tuple[Indices, Flags]:
         """Each form's best word length and whether it votes, for `(forms, lengths, trials)`."""
@@ -147,10 +148,15 @@ class BOSS(Module):
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 
-def _two_nearest(bags: Bags) -> Indices:
-    distances, cases = boss_distances(bags, bags), np.arange(bags.size)
-    excluded = np.iinfo(np.int64).max
-    distances[cases, cases] = excluded
-    nearest = distances.argmin(axis=1)
-    distances[cases, nearest] = excluded
-    return np.array([nearest, distances.argmin(axis=1)])
+def _two_nearest(words: Indices, letters: int) -> Indices:
+    known, excluded = bags_of(words, letters), np.iinfo(np.int64).max
+    found = np.empty((2, len(words)), np.int64)
+    parts = spans(len(words), _DISTANCES_AT_ONCE // len(words))
+    for part in parts:
+        distances = boss_distances(bags_of(words[part], letters) if parts[1:] else known, known)
+        rows = np.arange(len(distances))
+        nearest = part.start + rows  # Each case itself.
+        for rank in range(2):
+            distances[rows, nearest] = excluded
+            nearest = found[rank, part] = distances.argmin(axis=1)
+    return found

@@ -15,7 +15,7 @@ from streamclust.series.signals import SignalScale
 from streamclust.series.stored import MOST_STEPS, is_within
 from streamclust.series.tabular.forest import Forest
 from streamclust.series.tabular.trees import TreeGrower, as_singles, bootstrap
-from streamclust.series.work import require_memory, run_tasks, spans
+from streamclust.series.work import by_pieces, require_memory, run_tasks, spans
 
 _TREES_PER_BLOCK = 20
 _CASES_AT_ONCE = 64
@@ -59,15 +59,14 @@ class IntervalForest(Module):
 
     def _predict_proba(self, series: Collection) -> Floats:
         def vote(part: slice) -> Floats:
-            cases = self._prepare(series.take(np.arange(part.start, part.stop)))
+            cases = self._prepare(series.part(part))
             votes = sum(
                 len(intervals) * forest.predict_proba(self._table(cases, intervals))
                 for intervals, forest in self.blocks_
             )
             return np.asarray(votes / sum(len(intervals) for intervals, _ in self.blocks_))
 
-        parts = spans(len(series), _CASES_AT_ONCE)
-        return np.concatenate(run_tasks(vote, parts, self.n_jobs, type(self).__name__))
+        return by_pieces(vote, len(series), self.n_jobs, type(self).__name__)
 
     def _grow(self, series: Collection, codes: Indices, with_twins: bool) -> Floats:
         check_scalar(self.n_trees, "n_trees", Integral, min_val=1)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
+from streamclust.series.hivecote import boss
 from streamclust.series.hivecote.boss import BOSS, BOSSMember
 from streamclust.series.hivecote.sfa import boss_distances, breakpoints_of, coefficients_of
 from tests.series.conventions import waves
@@ -53,7 +54,8 @@ def test_distances_match_bags_built_word_by_word(form):
     )
 
 
-def test_the_estimate_is_the_vote_of_an_ensemble_chosen_without_the_case():
+@pytest.mark.parametrize("at_once", [5, 14])
+def test_the_estimate_is_the_vote_of_an_ensemble_chosen_without_the_case(at_once, monkeypatch):
     X, y = waves(cases=14, classes=3)
     X += np.random.default_rng(0).normal(0, 0.5, X.shape)
     forms = [(window, drops) for window in (10, 20, 30, 40) for drops in (True, False)]
@@ -71,6 +73,7 @@ def test_the_estimate_is_the_vote_of_an_ensemble_chosen_without_the_case():
         votes = [y[training][distances[case, training].argmin()] for distances in kept]
         return np.bincount(votes, minlength=3) / len(votes), len(kept)
 
+    monkeypatch.setattr(boss, "_DISTANCES_AT_ONCE", at_once * 14)
     model = BOSS(4)
     expected = [vote(case, np.delete(np.arange(14), case))[0] for case in range(14)]
     np.testing.assert_allclose(model.fit_predict_proba(X, y), expected)
