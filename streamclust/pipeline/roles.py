@@ -70,6 +70,7 @@ class Roles:
         self._is_table = bool(source.fields)
         self._declared |= dict.fromkeys(source.counters, Role.IGNORE)
         self._declared |= dict.fromkeys(source.times, Role.TIME)
+        self._declared |= dict.fromkeys(source.categories, Role.CATEGORY)
         if source.label:
             self._declared[source.label] = Role.LABEL
 
