@@ -1,5 +1,6 @@
 """The bytes of a file or of standard input, taken out of any gzip or zip."""
 
+import gzip
 import io
 import os
 import re
@@ -15,8 +16,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import cast
 
-from isal import igzip, isal_zlib
-
 from streamclust_connectors.errors import InputError
 
 STANDARD_INPUT = Path("-")
@@ -27,6 +26,7 @@ ALWAYS_UNPACKED_BYTES = 64 << 20
 
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"
 _NOT_A_TABLE = re.compile(r"(?i)\..*|(readme|licen[cs]e|notice).*|.*\.(md|pdf|names|info|png|jpg)")
+_DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 _LISTED_MEMBERS = 5
 _PIPE_PATIENCE = 0.25  # seconds for which what a pipe has sent waits for more
 
@@ -104,17 +104,11 @@ def open_content(
         try:
             stream: object = stored
             if head.startswith(_GZIP):
-                stream = igzip.open(stored)
+                stream = gzip.GzipFile(fileobj=stored, mode="rb")
             elif head.startswith(_ZIP):
                 stream = _open_member(name, stack.enter_context(zipfile.ZipFile(stored)), member)
             yield Content(name, cast(io.BufferedReader, stream), stored, on_progress)
-        except (
-            EOFError,
-            zlib.error,
-            isal_zlib.error,
-            igzip.BadGzipFile,
-            zipfile.BadZipFile,
-        ) as error:
+        except _DAMAGED as error:
             kind = "zip" if head.startswith(_ZIP) else "gzip"
             raise InputError(f"{name}: the {kind} data is damaged or cut short ({error})") from None
 
