@@ -31,7 +31,7 @@ def grow_extra_trees(
     tried = int(np.clip(np.ceil(blocks * _TRIED_SHARE), 1, _MOST_TRIED_BLOCKS))
     cap = class_cap(codes, _MOST_CASES_A_TREE)
 
-    def grow_round(random: np.random.Generator) -> tuple[list[Forest], Floats]:
+    def grow_round(random: np.random.Generator) -> tuple[Forest, Floats]:
         by_class = shuffled_classes(codes, random)
         order = np.concatenate(by_class)
         folds = (np.arange(len(order)) + random.integers(_FOLDS)) % _FOLDS
@@ -44,10 +44,10 @@ def grow_extra_trees(
             tree = Forest(*_grow(blocked, cases, codes, weights, tried, random))
             grown.append(replace(tree, features=columns[tree.features]))
             votes[left_out] = grown[-1].predict_proba(table[left_out])
-        return grown, votes
+        return Forest.joined(grown), votes
 
     rounds = run_tasks(grow_round, random.spawn(-(-trees // _FOLDS)), n_jobs, "Trees")
-    forest = Forest.joined([tree for grown, _ in rounds for tree in grown])
+    forest = Forest.joined([grown for grown, _ in rounds])
     return forest, np.mean([votes for _, votes in rounds], axis=0)
 
 

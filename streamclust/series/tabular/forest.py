@@ -30,9 +30,10 @@ class Forest(Storable):
     @classmethod
     def joined(cls, forests: Sequence["Forest"]) -> Self:
         """All their trees. Equal leaves are stored once."""
-        leaves, rows = np.unique(
-            np.concatenate([forest.leaves for forest in forests]), axis=0, return_inverse=True
-        )
+        leaves = np.concatenate([forest.leaves for forest in forests])
+        # As bytes, since NumPy compares rows a cell at a time, which is slow for many classes.
+        as_bytes = np.ascontiguousarray(leaves).view(f"V{leaves[0].nbytes}")[:, 0]
+        _, firsts, rows = np.unique(as_bytes, return_index=True, return_inverse=True)
         roots, children, splits_before, leaves_before = [], [], 0, 0
         for forest in forests:
             # Negative indices count from the end, where the leaves are, last first.
@@ -47,7 +48,7 @@ class Forest(Storable):
             np.concatenate([forest.features for forest in forests], dtype=np.int32),
             np.concatenate([forest.thresholds for forest in forests], dtype=np.float32),
             np.concatenate(children, dtype=np.int32),
-            leaves,
+            leaves[firsts],
         )
 
     def predict_proba(self, table: NDArray[Any]) -> Floats:
