@@ -7,10 +7,8 @@ from streamclust.online import compile_kernels
 from streamclust.replay import Replay, ReplayFiles
 from streamclust.replay.plant import Incident, simulate
 from streamclust.retrain.settings import RetrainSettings
-from streamclust_connectors.messages import compile_scanner
 
 compile_kernels()
-compile_scanner()
 with tempfile.TemporaryDirectory() as folder:
     records = Path(folder, "plant.csv")
     simulate(1200, [Incident("bearing", 1, 900, 200)]).write_csv(records)
