@@ -13,7 +13,7 @@ from streamclust.cli import kafka_options, options
 from streamclust.observe.phrases import listed, moment, printable
 
 if TYPE_CHECKING:
-    from streamclust.retrain.reports import Card
+    from streamclust.retrain.cards import Card
     from streamclust.service.link import Link
 
 app = typer.Typer(

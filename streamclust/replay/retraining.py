@@ -16,17 +16,10 @@ from streamclust.pipeline import Pipeline, Results
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.events import RowEvent
 from streamclust.pipeline.windows import Verdicts, Windows
+from streamclust.retrain.cards import Card, Confusion, Model, confusion_of, model_event, recalls_of
 from streamclust.retrain.labels import Source
 from streamclust.retrain.ranges import decode_ranges
-from streamclust.retrain.reports import (
-    Card,
-    Confusion,
-    Model,
-    Round,
-    confusion_of,
-    model_event,
-    recalls_of,
-)
+from streamclust.retrain.reports import Round
 from streamclust.retrain.retrainer import Retrainer
 from streamclust.retrain.settings import RetrainSettings
 from streamclust.retrain.steps import run_here

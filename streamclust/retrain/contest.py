@@ -15,20 +15,10 @@ from streamclust.arrays import Floats
 from streamclust.pipeline.classifier import filled
 from streamclust.pipeline.sliding import TIME
 from streamclust.retrain import stages
+from streamclust.retrain.cards import FROM_FILE, MAX_MODEL_BYTES, Card, Confusion, Model, recalls_of
 from streamclust.retrain.holdout import Holdout
 from streamclust.retrain.labels import Source
-from streamclust.retrain.reports import (
-    FROM_FILE,
-    MAX_MODEL_BYTES,
-    Card,
-    Confusion,
-    Model,
-    Outcome,
-    Round,
-    StageReport,
-    StepFailed,
-    recalls_of,
-)
+from streamclust.retrain.reports import Outcome, Round, StageReport, StepFailed
 from streamclust.retrain.reports import StageOutcome as Ended
 from streamclust.retrain.rival import given_up, rival_recalls, unlearnable
 from streamclust.retrain.settings import RetrainSettings

@@ -8,8 +8,8 @@ import numpy as np
 
 from streamclust.arrays import Flags, Indices
 from streamclust.pipeline.windows import Texts, Windows
+from streamclust.retrain.cards import Card, Confusion, confusion_of
 from streamclust.retrain.labels import Labelling, Source
-from streamclust.retrain.reports import Card, Confusion, confusion_of
 from streamclust.retrain.sample import MIN_WINDOWS, places_by_class
 
 _LATER_SHARE = 1 / 4

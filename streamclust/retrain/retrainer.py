@@ -5,10 +5,11 @@ import math
 
 import msgspec
 
+from streamclust.retrain.cards import Card, Model
 from streamclust.retrain.contest import Contest
 from streamclust.retrain.holdout import Holdout
 from streamclust.retrain.labels import Labeller, Source
-from streamclust.retrain.reports import Card, Model, Outcome, Round
+from streamclust.retrain.reports import Outcome, Round
 from streamclust.retrain.sample import MIN_WINDOWS, Sample
 from streamclust.retrain.settings import RetrainSettings
 from streamclust.retrain.shortfalls import shortfalls

@@ -3,9 +3,9 @@
 import numpy as np
 
 from streamclust.pipeline.windows import Texts
+from streamclust.retrain.cards import FROM_FILE, Card
 from streamclust.retrain.holdout import Holdout
 from streamclust.retrain.labels import Source
-from streamclust.retrain.reports import FROM_FILE, Card
 from streamclust.retrain.sample import places_by_class
 
 # A class is given up if less than this share of its recall is left.

@@ -11,6 +11,7 @@ import numpy as np
 from streamclust.arrays import Floats, Indices
 from streamclust.pipeline.windows import Texts, Windows, texts
 from streamclust.retrain.labels import Labeller, Labelling, Source
+from streamclust.series.sampling import class_cap
 
 MIN_WINDOWS = 8  # of a class, before it can be both learnt and checked
 MAX_BYTES = 32 << 20
@@ -53,7 +54,7 @@ class Sample:
         # Too many classes, as from a label that is really an id: the longest unseen go.
         large = [group for group in groups if len(group) >= MIN_WINDOWS][: size // _LEAST_QUOTA]
         small = [group for group in groups if len(group) < MIN_WINDOWS][: size // _LEAST_QUOTA]
-        quota = _largest_quota([len(group) for group in large], size)
+        quota = class_cap(np.array([len(group) for group in large], np.int64), size)
         lots = _lots(pool)
         aged = lots * _ages(pool)
         kept = [*small, *(_thinned(group, quota, lots, aged) for group in large)]
@@ -77,15 +78,6 @@ def _thinned(group: Indices, quota: int, lots: Floats, priority: Floats) -> Indi
         return group
     timeless, others = np.split(group[np.argsort(lots[group])], [int(quota * _TIMELESS_SHARE)])
     return np.concatenate([timeless, others[np.argsort(priority[others])]])[:quota]
-
-
-def _largest_quota(sizes: list[int], room: int) -> int:
-    """The most windows that any class may keep, for all to fit."""
-    for place, size in enumerate(sorted(sizes)):
-        if size > (share := room // (len(sizes) - place)):
-            return share
-        room -= size
-    return max(sizes, default=0)
 
 
 def _lots(windows: Windows) -> Floats:

@@ -8,7 +8,7 @@ from streamclust import series
 from streamclust.arrays import Floats, Indices
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.windows import Texts
-from streamclust.retrain.reports import ExemplarSketch, ShapeletSketch
+from streamclust.retrain.cards import ExemplarSketch, ShapeletSketch
 from streamclust.series.collection import Collection
 from streamclust.series.sampling import balanced_sample, turns
 from streamclust.storage import unpack

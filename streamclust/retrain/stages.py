@@ -9,7 +9,7 @@ from streamclust import series
 from streamclust.arrays import Floats
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.windows import Texts, Windows
-from streamclust.retrain.reports import ExemplarSketch, ShapeletSketch
+from streamclust.retrain.cards import ExemplarSketch, ShapeletSketch
 from streamclust.retrain.settings import STAGES
 from streamclust.storage import pack, unpack
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamclust.arrays import Flags, Indices
-from streamclust.retrain.reports import Card
+from streamclust.retrain.cards import Card
 from streamclust.retrain.sample import MIN_WINDOWS, Sample, places_by_class
 
 _GROWTH = 1.5

@@ -5,12 +5,13 @@ import numpy as np
 from streamclust.arrays import Floats, Indices
 
 
-def class_cap(codes: Indices, size: int) -> int:
-    """The most cases of each class that keep a sample within `size`; at least one."""
-    sizes = np.sort(np.bincount(codes))
-    smaller = np.cumsum(sizes) - sizes
-    shares = (size - smaller) // np.arange(len(sizes), 0, -1)
-    return max(int(shares[np.argmax(shares < sizes)] if len(codes) > size else sizes[-1]), 1)
+def class_cap(sizes: Indices, total: int) -> int:
+    """The most cases that each class may keep, for all to fit within `total`; at least one."""
+    for place, size in enumerate(sorted(sizes.tolist())):
+        if size > (share := total // (len(sizes) - place)):
+            return max(share, 1)
+        total -= size
+    return int(sizes.max(initial=1))
 
 
 def shuffled_classes(codes: Indices, random: np.random.Generator) -> list[Indices]:
@@ -22,7 +23,7 @@ def shuffled_classes(codes: Indices, random: np.random.Generator) -> list[Indice
 
 def balanced_sample(codes: Indices, size: int, random: np.random.Generator) -> Indices:
     """About `size` cases at most, in order. Only the larger classes give any up."""
-    cap = class_cap(codes, size)
+    cap = class_cap(np.bincount(codes), size)
     return np.sort(np.concatenate([cases[:cap] for cases in shuffled_classes(codes, random)]))
 
 

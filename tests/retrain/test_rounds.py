@@ -8,8 +8,9 @@ import pytest
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.windows import texts
 from streamclust.retrain import stages
+from streamclust.retrain.cards import FROM_FILE, Model
 from streamclust.retrain.ranges import LabelRange
-from streamclust.retrain.reports import FROM_FILE, Model, Outcome
+from streamclust.retrain.reports import Outcome
 from streamclust.retrain.retrainer import Retrainer
 from streamclust.retrain.settings import RetrainSettings
 from streamclust.retrain.steps import run_here

@@ -10,7 +10,7 @@ import pytest
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.windows import texts
 from streamclust.retrain import sketches, stages
-from streamclust.retrain.reports import Card
+from streamclust.retrain.cards import Card
 from streamclust.retrain.retrainer import Retrainer
 from streamclust.retrain.settings import STAGES, RetrainSettings
 from streamclust.retrain.steps import run_here

@@ -29,7 +29,7 @@ def grow_extra_trees(
     columns = np.resize(random.permutation(table.shape[1]), blocks * WIDTH).astype(np.int32)
     blocked = np.ascontiguousarray(table[:, columns].reshape(-1, blocks, WIDTH).swapaxes(0, 1))
     tried = int(np.clip(np.ceil(blocks * _TRIED_SHARE), 1, _MOST_TRIED_BLOCKS))
-    cap = class_cap(codes, _MOST_CASES_A_TREE)
+    cap = class_cap(np.bincount(codes), _MOST_CASES_A_TREE)
 
     def grow_round(random: np.random.Generator) -> tuple[Forest, Floats]:
         by_class = shuffled_classes(codes, random)
