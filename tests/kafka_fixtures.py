@@ -14,6 +14,13 @@ def require(*programs):
         refuse(f"this test needs {' and '.join(missing)} on the PATH")
 
 
+class NotUtf8(str):
+    """A header's name for kafka-python's producer. confluent-kafka will send no such thing."""
+
+    def encode(self, *_):
+        return b"\xff\xfe"
+
+
 @pytest.fixture
 def topic():
     """A name that no other test uses."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from streamclust.pipeline import Results, result_objects
 from streamclust_connectors.batch import ALONE, Reject
-from streamclust_connectors.kafka.interface import Messages
+from streamclust_connectors.kafka.interface import UNREADABLE, Messages
 
 MAX_KEY_BYTES = 4096
 _MAX_DETAIL_CHARS = 500
@@ -94,6 +94,7 @@ def reject_messages(
     hashes: dict[int, str] = {}
     for reject in rejects:
         key, value = messages.keys[reject.position], messages.values[reject.position]
+        value = None if value is UNREADABLE else value
         original: bytes | None
         if reject.content is not None:
             original, length, sha256 = reject.content, len(reject.content), _hash(reject.content)

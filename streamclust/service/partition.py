@@ -12,7 +12,8 @@ from streamclust.pipeline.events import Event
 from streamclust.pipeline.keyed import RESIDENT_MODELS
 from streamclust.pipeline.results import Offsets
 from streamclust.pipeline.windower import Cut
-from streamclust.service.answers import MAX_KEY_BYTES, reject_messages, result_messages
+from streamclust.service.answers import reject_messages, result_messages
+from streamclust.service.decoding import decode_messages
 from streamclust.service.event_log import send_events
 from streamclust.service.journal import to_chunks
 from streamclust.service.key_models import KeyModels
@@ -22,7 +23,6 @@ from streamclust.service.ring_log import RingLog
 from streamclust.service.store import CHECKPOINT, Checkpoint, StateStore
 from streamclust.service.topics import Topic
 from streamclust.service.window_log import spare_time, window_messages
-from streamclust_connectors.batch import Batch, RejectReason
 from streamclust_connectors.kafka.interface import Messages, Writer
 from streamclust_connectors.messages import MessageDecoder
 
@@ -78,7 +78,7 @@ class Partition:
     def learn(self) -> None:
         """Put the next of the unread messages through the pipeline."""
         self._learnt_at = time.monotonic()
-        batch = self._decode()
+        batch = decode_messages(self._decoder, self.unread, self._batch_records)
         last = max([*batch.position[-1:], *(reject.position for reject in batch.rejects)])
         self._answered = self.unread.take(last + 1)
         with self._store.naming_damage(self.number):
@@ -154,6 +154,7 @@ class Partition:
     def _count(self, results: Results) -> None:
         reasons = (reject.reason for reject in results.batch.rejects)
         self._metrics.count_commit(len(results), int(results.novel.sum()), reasons)
+        self._metrics.missing.count(self.pipeline.roles.learnt(), results.features)
         if results.name is not None:
             self._metrics.count_names(results.name)
         if self._cut and self._metrics.naming:
@@ -173,20 +174,3 @@ class Partition:
         if models:
             suitable = max(records * self._models_per_commit // models, 1)
             self._batch_records = min(suitable, 2 * self._batch_records, MAX_BATCH_RECORDS)
-
-    def _decode(self) -> Batch:
-        keys, values = self.unread.keys, self.unread.values
-        if max(map(len, filter(None, keys)), default=0) <= MAX_KEY_BYTES:
-            return self._decoder.decode(values, max_records=self._batch_records)
-        # A result goes under its input's key, and must fit a message.
-        too_long = {place for place, key in enumerate(keys) if key and len(key) > MAX_KEY_BYTES}
-        values = [None if place in too_long else value for place, value in enumerate(values)]
-        batch = self._decoder.decode(values, max_records=self._batch_records)
-        detail = f"its Kafka key is longer than {MAX_KEY_BYTES:,} bytes"
-        batch.rejects = [
-            reject._replace(reason=RejectReason.BAD_KEY, detail=detail)
-            if reject.position in too_long
-            else reject
-            for reject in batch.rejects
-        ]
-        return batch

@@ -5,11 +5,12 @@ import hashlib
 import json
 
 import pytest
-from kafka import TopicPartition
+from kafka import KafkaProducer, TopicPartition
 
 from benchmarks.rig.local import wait_until
 from benchmarks.rig.traffic import POISON, readings
 from streamclust.service import partition
+from tests.kafka_fixtures import NotUtf8
 from tests.service.harness import uninterrupted, verdicts
 
 
@@ -36,18 +37,33 @@ def test_poison_is_rejected_with_its_reason_and_bytes_and_the_rest_carries_on(ea
         }
 
 
-def test_a_header_whose_name_is_not_utf8_costs_no_record_of_its_batch(each_service):
-    service, records = each_service, readings(9)
-    service.create()
-    producer = service.broker.producer(**{"linger.ms": 60_000})
-    for row, record in enumerate(records):
-        name = b"\xff\xfe" if row == 4 else b"trace"
-        producer.produce(service.topic, json.dumps(record), headers=[(name, b"1")])
-    assert producer.flush(60) == 0
-    service.sent = len(records)
-    service.process([])
+def test_a_header_whose_name_is_not_utf8_stops_nothing(each_service):
+    service, (record,) = each_service, readings(1)
+    service.create(2)
+    settings = {"transactional_id": service.topic, "linger_ms": 30_000}
+    good, bad, value = "trace", NotUtf8(), json.dumps(record).encode()
+    with KafkaProducer(bootstrap_servers=service.broker.address, **settings) as producer:
+        producer.init_transactions()
+        for names, finish in (
+            ([good, bad, good], producer.commit_transaction),  # offsets 0 to 2, and a marker
+            ([good, good], producer.commit_transaction),
+            ([good, bad], producer.abort_transaction),
+            ([bad, good], producer.commit_transaction),  # 10 and 11
+            ([good], producer.commit_transaction),
+        ):
+            producer.begin_transaction()
+            for name in names:
+                producer.send(service.topic, value, headers=[(name, b"")], partition=1)
+            producer.flush()
+            finish()
+    service.sent = 14
+    service.process([record] * 3, partitions=[0] * 3)
 
-    assert verdicts(service.results()) == uninterrupted(records)
+    answered = sorted((r["partition"], r["offset"]) for r in service.results() + service.rejects())
+    assert answered == [(0, 0), (0, 1), (0, 2), *((1, n) for n in (0, 1, 2, 4, 5, 10, 11, 13))]
+    unreadable = [1, 2, 10, 11] if service.client == "kafka-python" else []
+    assert [reject["offset"] for reject in service.rejects()] == unreadable
+    assert all(r["reason"] == "not_utf8" and "header" in r["detail"] for r in service.rejects())
 
 
 def test_a_message_or_key_larger_than_any_output_is_rejected(each_service):

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
 from kafka.admin import ConfigResource
 from kafka.errors import (
-    CoordinatorLoadInProgressError,
-    CoordinatorNotAvailableError,
+    BrokerResponseError,
     InvalidPartitionsError,
     KafkaError,
     KafkaTimeoutError,
+    NotCoordinatorError,
     RequestTimedOutError,
+    RetriableError,
     TopicAlreadyExistsError,
     UnknownTopicOrPartitionError,
     for_code,
@@ -39,7 +40,7 @@ class Span(NamedTuple):
 
 
 class Admin:
-    """Outlives its errors, unlike readers and writers: it reconnects when the broker is back."""
+    """Spent after an error, too: the library never forgets a coordinator or controller."""
 
     def __init__(self, connection: Connection) -> None:
         complaints = _Complaints()
@@ -70,12 +71,15 @@ class Admin:
 
     def configuration(self, topic: str) -> dict[str, str]:
         resources = [ConfigResource("TOPIC", topic)]
-        found = within_deadline(
-            lambda: self._admin.describe_configs(resources, config_filter="all")
-        )
-        if not found["topic"][topic]:
-            raise BrokerError(f"cannot read the configuration of topic {topic}")
-        return {name: entry["value"] for name, entry in found["topic"][topic].items()}
+
+        def read() -> Any:
+            # The library hides the error, which for a new topic is that this broker lags.
+            found = self._admin.describe_configs(resources, config_filter="all")["topic"][topic]
+            if not found:
+                raise UnknownTopicOrPartitionError(f"cannot read the configuration of {topic}")
+            return found
+
+        return {name: entry["value"] for name, entry in _patiently(read).items()}
 
     def create(self, topic: str, shape: TopicInfo, configuration: dict[str, str]) -> None:
         """Make the topic, unless another worker just has, and wait until it can be used."""
@@ -93,13 +97,14 @@ class Admin:
         within_deadline(create)
 
     def grow(self, topic: str, partitions: int) -> None:
-        """Add partitions, unless another worker just has."""
+        """Add partitions, unless another worker just has, and wait until they can be used."""
 
         def grow() -> None:
             with suppress(InvalidPartitionsError):
                 self._admin.create_partitions({topic: partitions})
 
         within_deadline(grow)
+        self.ends(topic, range(partitions))
 
     def span(self, topic: str, partition: int, *, settled: bool = False) -> Span:
         """With `settled`, it ends before the first open transaction and not after the last."""
@@ -112,12 +117,12 @@ class Admin:
 
     def committed(self, group: str, topic: str, partition: int) -> int | None:
         """The group's offset, if it has one."""
-        found = _ask_coordinator(lambda: self._admin.list_group_offsets(group))
+        found = _patiently(lambda: self._admin.list_group_offsets(group))
         entry = found[group].get(TopicPartition(topic, partition))
         return entry.offset if entry and entry.offset >= 0 else None
 
     def count_members(self, group: str) -> int:
-        return len(_ask_coordinator(lambda: self._admin.describe_groups([group]))[group]["members"])
+        return len(_patiently(lambda: self._admin.describe_groups([group]))[group]["members"])
 
     def close(self) -> None:
         with suppress(BrokerError):
@@ -128,20 +133,24 @@ class Admin:
     ) -> dict[int, int]:
         isolation = "read_committed" if settled else "read_uncommitted"
         wanted = {TopicPartition(topic, partition): which for partition in partitions}
-        found = within_deadline(lambda: self._admin.list_partition_offsets(wanted, isolation))
+        found = _patiently(lambda: self._admin.list_partition_offsets(wanted, isolation))
         return {place.partition: entry.offset for place, entry in found.items()}
 
 
-def _ask_coordinator(question: Callable[[], Any]) -> Any:
-    """A cluster that is new, or has just restarted, takes a moment to have one."""
+def _patiently(question: Callable[[], Any]) -> Any:
+    """Ask again while brokers say to, as they do until a new leader or topic is known to all."""
 
     def ask() -> Any:
         deadline = time.monotonic() + DEADLINE - 1
-        while time.monotonic() < deadline:
-            with suppress(CoordinatorNotAvailableError, CoordinatorLoadInProgressError):
+        while True:
+            try:
                 return question()
+            except BrokerResponseError as error:
+                # The library would go on asking the same broker, which no longer coordinates.
+                is_futile = isinstance(error, NotCoordinatorError) or time.monotonic() > deadline
+                if is_futile or not isinstance(error, RetriableError):
+                    raise
             time.sleep(0.1)
-        return question()
 
     return within_deadline(ask)
 

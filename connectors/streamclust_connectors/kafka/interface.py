@@ -11,6 +11,8 @@ from streamclust_connectors.kafka.connection import Connection
 T = TypeVar("T")
 
 DEADLINE = 15.0  # seconds that any one call may take
+REQUEST_TIMEOUT = 10.0  # seconds before a silent broker is given up for another
+LEAVE_TIMEOUT = 5.0  # seconds that a member which is closed has to tell the group
 TRANSACTION_TIMEOUT = 60.0  # seconds before the broker aborts a transaction that nobody ends
 STALL_TIMEOUT = 300.0  # seconds before the group evicts a member whose work has stopped
 
@@ -19,6 +21,16 @@ class BrokerError(ExpectedError):
     """A call to Kafka failed or ran out of time. The object that raised it is spent."""
 
     exit_code = 3
+
+
+class SessionTimeoutRefused(ExpectedError):
+    exit_code = 2
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Kafka refuses this session_timeout: it must be within the brokers' "
+            "group.min.session.timeout.ms and group.max.session.timeout.ms, usually 6 to 1,800 s"
+        )
 
 
 def abandon_if_late(call: Callable[[], T]) -> T:
@@ -36,6 +48,14 @@ def abandon_if_late(call: Callable[[], T]) -> T:
         return outcome.result(DEADLINE)
     except TimeoutError:
         raise BrokerError(f"Kafka did not answer within {DEADLINE:.0f} s") from None
+
+
+class _Unreadable(bytes):
+    pass
+
+
+# The value of a message that the client cannot open. To all that does not ask, it is empty.
+UNREADABLE = _Unreadable()
 
 
 class Messages(NamedTuple):

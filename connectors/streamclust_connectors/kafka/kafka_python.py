@@ -4,21 +4,33 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
-from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka import (
+    ConsumerRebalanceListener,
+    KafkaConsumer,
+    KafkaProducer,
+    OffsetAndMetadata,
+    TopicPartition,
+)
+from kafka.cluster import ClusterMetadata
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
-from kafka.errors import KafkaError
-from kafka.net import KafkaConnectionManager, KafkaNetClient, NetworkSelector
+from kafka.errors import CorruptRecordError, InvalidSessionTimeoutError, KafkaError
 from kafka.structs import MemberState
 
 from streamclust_connectors.kafka.connection import Connection
-from streamclust_connectors.kafka.fetcher import Fetcher
 from streamclust_connectors.kafka.interface import (
     DEADLINE,
+    LEAVE_TIMEOUT,
+    REQUEST_TIMEOUT,
     STALL_TIMEOUT,
     TRANSACTION_TIMEOUT,
+    UNREADABLE,
     BrokerError,
+    Messages,
+    SessionTimeoutRefused,
     abandon_if_late,
 )
 
@@ -27,7 +39,10 @@ T = TypeVar("T")
 CONNECT_TIMEOUT_MS = 4000
 _MEMBER_POLL_MS = 250
 _RETRY_MS = 20
-_MAX_REPLY_BYTES = 1 << 30  # a fetch holds a whole batch, however large the topic lets it be
+_PROBE_SECONDS = 5.0
+
+# Consumers and producers take these two settings, but do not hand them on to where they are used.
+ClusterMetadata.DEFAULT_CONFIG.update(allow_auto_create_topics=False, retry_backoff_ms=_RETRY_MS)
 
 _OPTION_NAMES = {
     "bootstrap_servers": "bootstrap_servers",
@@ -49,7 +64,7 @@ def options(connection: Connection) -> dict[str, Any]:
         **connection.options(_OPTION_NAMES),
         "client_id": "streamclust",
         "bootstrap_timeout_ms": CONNECT_TIMEOUT_MS,
-        "request_timeout_ms": 10_000,
+        "request_timeout_ms": int(REQUEST_TIMEOUT * 1000),
         "reconnect_backoff_max_ms": 1000,
     }
 
@@ -58,6 +73,8 @@ def options(connection: Connection) -> dict[str, Any]:
 def _as_broker_errors(*others: type[Exception]) -> Iterator[None]:
     try:
         yield
+    except InvalidSessionTimeoutError:
+        raise SessionTimeoutRefused from None
     except (KafkaError, OSError, *others) as error:
         cause = next((item for item in error.args if isinstance(item, KafkaError)), error)
         raise BrokerError(str(cause)) from error
@@ -68,39 +85,21 @@ def within_deadline(call: Callable[[], T]) -> T:
         return abandon_if_late(call)
 
 
-def _network(**settings: Any) -> Any:
-    """The library takes these two settings, but does not hand them on to where they are used."""
-    network = KafkaNetClient(**settings)
-    network.cluster.config.update(allow_auto_create_topics=False, retry_backoff_ms=_RETRY_MS)
-    return network
-
-
 class KafkaPython:
     def __init__(self, connection: Connection, group: str) -> None:
         self._group = group
-        self._options = {**options(connection), "kafka_client": _network, "metrics_enabled": False}
+        self._options = {**options(connection), "metrics_enabled": False}
 
-    def reader(self, topic: str, *, wait: float, timed: bool = False) -> Fetcher:
-        loop = NetworkSelector(**self._options)
-        connections = KafkaConnectionManager(
-            loop, **self._options, receive_message_max_bytes=_MAX_REPLY_BYTES
+    def reader(self, topic: str, *, wait: float, timed: bool = False) -> "_Reader":
+        consumer = partial(
+            self._consumer,
+            isolation_level="read_committed",
+            auto_offset_reset="none",
+            fetch_max_wait_ms=int(wait * 1000),
+            fetch_max_bytes=16 << 20,
+            max_partition_fetch_bytes=4 << 20,
         )
-        network = _network(net=loop, manager=connections)
-        # Both begin once the loop does, so that the first reply has the topic's leaders.
-        connections.bootstrap_async(CONNECT_TIMEOUT_MS)
-        connections.cluster.add_topic(topic)
-        loop.start()
-
-        def close() -> None:
-            with suppress(BrokerError):
-                within_deadline(network.close)
-
-        try:
-            within_deadline(lambda: connections.bootstrap(refresh=False))
-        except BrokerError:
-            close()
-            raise
-        return Fetcher(connections, topic, wait, timed, close)
+        return _Reader(consumer, topic, timed)
 
     def writer(self, transactional_id: str | None, *, message_limit: int) -> "_Writer":
         with _as_broker_errors():
@@ -125,19 +124,101 @@ class KafkaPython:
         return writer
 
     def member(self, topic: str, *, session_timeout: float) -> "_Member":
-        with _as_broker_errors():
-            consumer = KafkaConsumer(
-                **self._options,
-                enable_auto_commit=False,
-                group_id=self._group,
-                partition_assignment_strategy=[CooperativeStickyAssignor],
-                session_timeout_ms=int(session_timeout * 1000),
-                heartbeat_interval_ms=min(1000, int(session_timeout * 250)),
-                max_poll_interval_ms=int(STALL_TIMEOUT * 1000),
-                max_partition_fetch_bytes=1,
-                retry_backoff_ms=_MEMBER_POLL_MS,  # also how often an idle poll wakes
-            )
+        consumer = self._consumer(
+            group_id=self._group,
+            partition_assignment_strategy=[CooperativeStickyAssignor],
+            session_timeout_ms=int(session_timeout * 1000),
+            heartbeat_interval_ms=min(1000, int(session_timeout * 250)),
+            max_poll_interval_ms=int(STALL_TIMEOUT * 1000),
+            retry_backoff_ms=_MEMBER_POLL_MS,  # also how often a poll with nothing to fetch wakes
+        )
         return _Member(consumer, topic, session_timeout + DEADLINE)
+
+    def _consumer(self, **settings: Any) -> Any:
+        with _as_broker_errors():
+            return KafkaConsumer(**self._options, enable_auto_commit=False, **settings)
+
+
+class _Reader:
+    def __init__(self, make_consumer: Callable[..., Any], topic: str, timed: bool) -> None:
+        self._timed = timed
+        self._make_consumer = make_consumer
+        self._consumer = make_consumer()
+        self._topic = topic
+
+    def start(self, partition: int, offset: int) -> None:
+        place = TopicPartition(self._topic, partition)
+        self._consumer.assign([*self._consumer.assignment(), place])
+        self._consumer.seek(place, offset)
+
+    def stop(self, partition: int) -> None:
+        self._consumer.assign([p for p in self._consumer.assignment() if p.partition != partition])
+
+    def poll(self, timeout: float, limit: int) -> dict[int, Messages]:
+        with _as_broker_errors():
+            if (polled := _poll(self._consumer, timeout, limit)) is None:
+                return self._pass_unreadable(limit)
+        return {
+            place.partition: Messages(
+                [record.offset for record in records],
+                [record.key for record in records],
+                [record.value for record in records],
+                [record.timestamp for record in records] if self._timed else None,
+            )
+            for place, records in polled.items()
+        }
+
+    def position(self, partition: int) -> int:
+        with _as_broker_errors():
+            place = TopicPartition(self._topic, partition)
+            return int(self._consumer.position(place, timeout_ms=0))
+
+    def close(self) -> None:
+        _close_consumer(self._consumer)
+
+    def _pass_unreadable(self, limit: int) -> dict[int, Messages]:
+        """The error names no partition or offset, and the consumer that raised it is spent."""
+        starts = {place: self.position(place.partition) for place in self._consumer.assignment()}
+        self.close()
+        self._consumer, found = self._make_consumer(), {}
+        for place, start in starts.items():
+            # A batch at a time, so that markers and aborted messages are passed before it fails.
+            prober = self._make_consumer(max_partition_fetch_bytes=1)
+            try:
+                offsets = list(islice(_unreadable_offsets(prober, place, start), limit))
+            finally:
+                _close_consumer(prober)
+            self.start(place.partition, offsets[-1] + 1 if offsets else start)
+            if count := len(offsets):
+                times = [0] * count if self._timed else None
+                found[place.partition] = Messages(
+                    offsets, [None] * count, [UNREADABLE] * count, times
+                )
+        return found
+
+
+def _poll(consumer: Any, timeout: float, limit: int) -> Any:
+    """None at a header whose name is not UTF-8, or after one in the same batch."""
+    try:
+        return consumer.poll(timeout * 1000, limit)
+    except CorruptRecordError as error:
+        if not isinstance(error.__context__, UnicodeDecodeError):
+            raise
+        return None
+
+
+def _unreadable_offsets(consumer: Any, place: Any, start: int) -> Iterator[int]:
+    """Those that come next, or as many as are found in a few seconds."""
+    consumer.assign([place])
+    consumer.seek(place, start)
+    end = consumer.end_offsets([place], DEADLINE * 1000)[place]
+    deadline = time.monotonic() + _PROBE_SECONDS
+    while consumer.position(place, timeout_ms=0) < end and time.monotonic() < deadline:
+        if polled := _poll(consumer, 0.1, 1):
+            return
+        if polled is None:
+            yield (offset := consumer.position(place, timeout_ms=0))
+            consumer.seek(place, offset + 1)
 
 
 class _Writer:
@@ -193,6 +274,19 @@ class _Writer:
         closing.join(timeout=0.2)
 
 
+class _Pause(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Or the poll that joins would go on to fetch, and might meet a header that it cannot read."""
+
+    def __init__(self, consumer: Any) -> None:
+        self._consumer = consumer
+
+    def on_partitions_assigned(self, assigned: Any) -> None:
+        self._consumer.pause(*assigned)
+
+    def on_partitions_revoked(self, revoked: Any) -> None:
+        pass
+
+
 class _Member:
     """The library can lose track of a join that it began because the topic's metadata changed.
 
@@ -209,11 +303,10 @@ class _Member:
     def poll(self) -> frozenset[int] | None:
         with _as_broker_errors():
             if not self._consumer.subscription():
-                self._consumer.subscribe([self._topic])
+                self._consumer.subscribe([self._topic], listener=_Pause(self._consumer))
                 self._consumer.end_offsets([TopicPartition(self._topic, 0)], DEADLINE * 1000)
             self._consumer.poll(_MEMBER_POLL_MS, 1)
         held = self._consumer.assignment()
-        self._consumer.pause(*held)
         if self._consumer.group_metadata().state == MemberState.STABLE:
             self._joined, self._stable_at = True, time.monotonic()
         elif time.monotonic() - self._stable_at > self._patience:
@@ -223,5 +316,9 @@ class _Member:
         return frozenset(place.partition for place in held) if self._joined else None
 
     def close(self) -> None:
-        with suppress(BrokerError):
-            within_deadline(lambda: self._consumer.close(autocommit=False, timeout_ms=1000))
+        _close_consumer(self._consumer)
+
+
+def _close_consumer(consumer: Any) -> None:
+    with suppress(BrokerError):
+        within_deadline(lambda: consumer.close(autocommit=False, timeout_ms=LEAVE_TIMEOUT * 1000))

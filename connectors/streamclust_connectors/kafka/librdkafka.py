@@ -13,10 +13,13 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, Topi
 from streamclust_connectors.kafka.connection import Connection
 from streamclust_connectors.kafka.interface import (
     DEADLINE,
+    LEAVE_TIMEOUT,
+    REQUEST_TIMEOUT,
     STALL_TIMEOUT,
     TRANSACTION_TIMEOUT,
     BrokerError,
     Messages,
+    SessionTimeoutRefused,
     abandon_if_late,
 )
 
@@ -55,6 +58,8 @@ class Librdkafka:
             "client.id": "streamclust",
             "allow.auto.create.topics": False,
             "reconnect.backoff.max.ms": 1000,
+            "socket.timeout.ms": int(REQUEST_TIMEOUT * 1000),
+            "socket.connection.setup.timeout.ms": int(REQUEST_TIMEOUT * 1000),
             "socket.nagle.disable": True,
             "logger": _LOG,
             "log_level": 4,  # warnings
@@ -232,13 +237,15 @@ class _Member:
         with _as_broker_errors():
             message = self._consumer.poll(0.25)
             if message is not None and (error := message.error()):
+                if error.code() == KafkaError.INVALID_SESSION_TIMEOUT:
+                    raise SessionTimeoutRefused
                 raise BrokerError(error.str())
             held = self._consumer.assignment()
             self._consumer.pause(held)
         return frozenset(place.partition for place in held) if self._joined.is_set() else None
 
     def close(self) -> None:
-        _close_consumer(self._consumer, wait=2)  # long enough to leave the group
+        _close_consumer(self._consumer, wait=LEAVE_TIMEOUT)
 
 
 def _close_consumer(consumer: Consumer, wait: float = 0) -> None:

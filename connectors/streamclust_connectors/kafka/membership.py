@@ -3,7 +3,8 @@
 import threading
 import time
 
-from streamclust_connectors.kafka.interface import STALL_TIMEOUT, BrokerError, Member
+from streamclust_connectors.errors import ExpectedError
+from streamclust_connectors.kafka.interface import LEAVE_TIMEOUT, STALL_TIMEOUT, BrokerError, Member
 
 
 class Membership:
@@ -16,7 +17,7 @@ class Membership:
     def __init__(self, member: Member) -> None:
         self._member = member
         self._partitions: frozenset[int] | None = None
-        self._failure: BrokerError | None = None
+        self._failure: ExpectedError | None = None
         self._last_asked = time.monotonic()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._take_part, name="membership", daemon=True)
@@ -36,7 +37,7 @@ class Membership:
     def close(self) -> None:
         """Leave the group, so that the others need not wait for the session to time out."""
         self._closing.set()
-        self._thread.join(timeout=3)
+        self._thread.join(timeout=LEAVE_TIMEOUT + 1)
 
     def _take_part(self) -> None:
         try:
@@ -44,7 +45,7 @@ class Membership:
                 if time.monotonic() - self._last_asked > STALL_TIMEOUT:
                     break
                 self._partitions = self._member.poll()
-        except BrokerError as error:
+        except ExpectedError as error:
             self._failure = error
         finally:
             self._member.close()

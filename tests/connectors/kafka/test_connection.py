@@ -1,5 +1,6 @@
 """TLS, mutual TLS and SASL on the broker, and that secrets stay secret."""
 
+import re
 from contextlib import closing
 
 import pytest
@@ -18,7 +19,9 @@ SASL = {"security_protocol": "SASL_SSL", "sasl_username": "worker", "sasl_passwo
 
 
 @pytest.fixture
-def connect(broker, certificates):
+def connect(broker, certificates, monkeypatch):
+    monkeypatch.setattr(kafka_python, "CONNECT_TIMEOUT_MS", 60_000)  # a first handshake is slow
+
     def connect(listener, host="127.0.0.1", **settings):
         usual = {"security_protocol": "SSL", "ssl_ca_file": certificates / "ca.pem"}
         return Connection(bootstrap_servers=f"{host}:{broker.ports[listener]}", **usual | settings)
@@ -62,10 +65,15 @@ def test_each_way_of_connecting_carries_messages(broker, connect, certificates, 
 def test_neither_client_trusts_or_gets_in_without_proof(
     connect, topic, monkeypatch, listener, settings, cause
 ):
-    monkeypatch.setattr(kafka_python, "CONNECT_TIMEOUT_MS", 2500)
-    with pytest.raises(BrokerError, match=f"cannot connect to Kafka at .*{cause}") as refusal:
-        Admin(connect(listener, **settings))
-    assert "a-wrong-password" not in str(refusal.value)
+    def is_refused_for_that_cause():
+        with pytest.raises(BrokerError, match="cannot connect to Kafka at") as refusal:
+            Admin(connect(listener, **settings))
+        assert "a-wrong-password" not in str(refusal.value)
+        kafka_python.CONNECT_TIMEOUT_MS *= 2  # in case the broker was too busy to say why
+        return re.search(cause, str(refusal.value))
+
+    monkeypatch.setattr(kafka_python, "CONNECT_TIMEOUT_MS", 1500)
+    wait_until(is_refused_for_that_cause, f"a refusal that says {cause}")
 
     trusted = open_client(connect("TLS", client="librdkafka"), topic)
     trusted.writer(topic, message_limit=10_000).close()

@@ -4,13 +4,20 @@ import threading
 from contextlib import closing, suppress
 
 import pytest
+from kafka import KafkaProducer
 
 from benchmarks.rig.local import wait_until
 from streamclust_connectors.kafka import interface
 from streamclust_connectors.kafka.admin import Admin, Span
 from streamclust_connectors.kafka.connection import Connection
-from streamclust_connectors.kafka.interface import BrokerError, Messages, open_client
+from streamclust_connectors.kafka.interface import (
+    BrokerError,
+    Messages,
+    SessionTimeoutRefused,
+    open_client,
+)
 from streamclust_connectors.kafka.membership import Membership
+from tests.kafka_fixtures import NotUtf8
 
 LIMIT = 1_000_000
 
@@ -82,7 +89,7 @@ def test_an_offset_outside_the_log_is_an_error_and_no_jump(kafka, topic):
 
 @pytest.mark.parametrize("clock", ["CreateTime", "LogAppendTime"])
 def test_reading_begins_inside_a_batch_and_gives_the_topics_own_times(broker, kafka, topic, clock):
-    broker.configure(topic, message_timestamp_type=clock)
+    broker.create(topic := f"{topic}.timed", message_timestamp_type=clock)
     producer = broker.producer(**{"linger.ms": 60_000})
     for number in range(10):
         producer.produce(topic, b"%d" % number, partition=0, timestamp=10**12 - number)
@@ -110,6 +117,24 @@ def test_a_missing_topic_is_not_made_by_a_broker_that_would(broker, kafka, topic
     wait_until(lambda: asker.list_topics(f"{topic}.made", 5) and has(f"{topic}.made"), "a topic")
 
     assert not has(missing)
+
+
+def test_a_member_fetches_nothing_and_so_meets_no_unreadable_header(broker, kafka, topic):
+    with KafkaProducer(bootstrap_servers=broker.address) as producer:
+        producer.send(topic, b"{}", headers=[(NotUtf8(), b"")], partition=0).get(60)
+    with closing(kafka.writer(topic, message_limit=LIMIT)) as writer:
+        writer.begin()
+        writer.send_offset(topic, 0, 0)
+        writer.commit()
+    with closing(kafka.member(topic, session_timeout=60)) as member:
+        wait_until(member.poll, "the partitions")
+        assert member.poll() == {0, 1}
+
+
+def test_a_session_timeout_that_the_broker_refuses_is_no_passing_trouble(kafka, topic):
+    member = Membership(kafka.member(topic, session_timeout=0.5))
+    with closing(member), pytest.raises(SessionTimeoutRefused):
+        wait_until(member.partitions, "the refusal")
 
 
 def test_members_share_the_partitions_and_hand_them_back(kafka, topic):
