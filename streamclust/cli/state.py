@@ -10,7 +10,7 @@ from typer import Argument, Option
 from streamclust.cli import kafka_options, options
 
 if TYPE_CHECKING:
-    from streamclust.service.backup import Start
+    from streamclust.service.replacing import Start
     from streamclust.service.store import StateStore
 
 app = typer.Typer(
@@ -74,8 +74,8 @@ def import_(
       streamclust state import flows.backup --topic flows --replace
     """
     given = dict(locals())
-    from streamclust.service.backup import has_learnt, replace_state
     from streamclust.service.errors import StateError
+    from streamclust.service.replacing import has_learnt, replace_state
     from streamclust.storage import StorageError, unpack
 
     position = _parse_start(start)
@@ -112,7 +112,7 @@ def reset(
       streamclust state reset --topic flows --from current
     """
     given = dict(locals())
-    from streamclust.service.backup import replace_state
+    from streamclust.service.replacing import replace_state
 
     position = _parse_start(start)
     with _open_store(given) as store:
@@ -122,8 +122,8 @@ def reset(
 def _open_store(
     given: dict[str, Any], existing: bool = False
 ) -> AbstractContextManager["StateStore"]:
-    from streamclust.service.backup import open_store
     from streamclust.service.settings import ServiceSettings
+    from streamclust.service.store import open_store
 
     return open_store(ServiceSettings.from_options(given), existing=existing)
 

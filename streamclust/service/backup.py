@@ -1,44 +1,23 @@
-"""Copies the service's state out of Kafka, and replaces it with a saved one or with none.
+"""Copies the service's state out of Kafka.
 
 A backup is laid out as `replay --save` lays out its file, so the same things can open it. Under
 the key "partitions" it also holds each partition's own checkpoint, and under "shared" their ids.
 The names, pins and freezes that count are those of the models at its top, not of those copies.
 """
 
-import time
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, suppress
-from typing import Literal, TypeAlias
+from collections.abc import Collection
+from contextlib import closing
 
-from streamclust.pipeline import Pipeline, SettingsError
-from streamclust.pipeline.controls import Controls
 from streamclust.pipeline.saved import SavedPipeline, pack_models
-from streamclust.pipeline.saved_controls import controls_in, with_controls
-from streamclust.service.board import MODEL_CHANNEL, NOTICE, Board
-from streamclust.service.control import IDS, ControlLog, encode_ids_since, encode_orders
+from streamclust.pipeline.saved_controls import with_controls
+from streamclust.service.board import MODEL_CHANNEL, Board
+from streamclust.service.control import ControlLog
 from streamclust.service.errors import StateError
-from streamclust.service.journal import Journal, to_chunks
 from streamclust.service.key_models import KeyModels
-from streamclust.service.settings import ServiceSettings
-from streamclust.service.store import CHECKPOINT, Checkpoint, StateStore
-from streamclust.service.topics import prepare_topics
-from streamclust.storage import Snapshot, StorageError, pack
-from streamclust_connectors.kafka.admin import Admin
-from streamclust_connectors.kafka.interface import Writer, open_client
-
-Start: TypeAlias = Literal["earliest", "latest", "current", "saved"] | int
+from streamclust.service.store import StateStore
+from streamclust.storage import Snapshot
 
 _CACHED_MODEL_BYTES = 1 << 30
-
-
-@contextmanager
-def open_store(settings: ServiceSettings, *, existing: bool = False) -> Iterator[StateStore]:
-    client = open_client(settings, settings.group_id)
-    with closing(Admin(settings)) as admin:
-        if existing and admin.describe(name := f"{settings.topic_prefix}.state") is None:
-            raise StateError(f"no service has run on topic {settings.topic}: there is no {name}")
-        with closing(StateStore(settings, admin, client, prepare_topics(admin, settings))) as store:
-            yield store
 
 
 def export_state(store: StateStore) -> Snapshot:
@@ -82,138 +61,9 @@ def read_state(store: StateStore, only: Collection[str] | None = None) -> Snapsh
     return backup
 
 
-def has_learnt(store: StateStore) -> bool:
-    """Whether replacing the state would lose anything. Damaged state counts."""
-    try:
-        return any(
-            (c := _checkpoint(store, n)) and c.pipeline for n in range(store.topics.partitions)
-        )
-    except StateError:
-        return True
-
-
-def replace_state(store: StateStore, saved: Snapshot | None, start: Start) -> dict[int, int]:
-    """Put `saved`, or nothing, in place of the state. Returns where each partition will resume.
-
-    A backup of as many partitions goes back as it was. Anything else seeds each partition alike.
-    Raises StorageError if `saved` is unsound, before anything is changed.
-    """
-    topics = store.topics
-    if members := store.admin.count_members(store.origin.group):
-        raise StateError(f"group {store.origin.group} has {members} workers: stop them first")
-    parts = _backed_up_partitions(saved, topics.partitions)
-    controls = controls_in(saved) if saved else Controls()
-    # An incident of a replay, or of another topic's, was never opened here.
-    seed = saved and {name: part for name, part in saved.items() if name != "incidents"}
-    is_own_backup = saved is not None and saved.get("topic") == topics.input
-    plans = []
-    for number in range(topics.partitions):
-        models = KeyModels(store.journal, number, 0)
-        part = parts.get(str(number), {})
-        pipeline = _unpack(part["pipeline"] if part else seed, store.settings, models)
-        saved_offset = part.get("offset") if is_own_backup else None
-        offset = _choose_offset(store, number, start, saved_offset)
-        plans.append((Checkpoint(store.origin, offset, pipeline), models))
-
-    for number, (checkpoint, models) in enumerate(plans):
-        with closing(store.fence(number)) as writer:
-            stale_keys = _keys_in(store.journal, number)
-            writer.begin()
-            if number == 0:
-                _replace_controls(store, writer, controls)
-            if number == 0 and not is_own_backup:
-                writer.send(topics.control.name, 0, [IDS], [encode_ids_since(time.time())])
-            if number == 0 and topics.shared:
-                _replace_shared(store, writer, saved.get("shared") if saved and parts else None)
-            writer.send(topics.state.name, number, stale_keys, [None] * len(stale_keys))
-            writer.send(topics.state.name, number, *models.take_unsent())
-            chunks = to_chunks(CHECKPOINT, checkpoint.pack(), topics.state)
-            writer.send(topics.state.name, number, *chunks)
-            writer.flush()
-            writer.send_offset(topics.input, number, checkpoint.offset)
-            writer.commit()
-    return {number: checkpoint.offset for number, (checkpoint, _) in enumerate(plans)}
-
-
-def _backed_up_partitions(saved: Snapshot | None, count: int) -> dict[str, Snapshot]:
-    parts = (saved or {}).get("partitions", {})
-    if not isinstance(parts, dict) or not all(
-        isinstance(part, dict) and isinstance(part.get("offset"), int) and "pipeline" in part
-        for part in parts.values()
-    ):
-        raise StorageError("its list of partitions is malformed")
-    return parts if len(parts) == count else {}
-
-
-def _unpack(
-    saved: Snapshot | None, settings: ServiceSettings, models: KeyModels
-) -> Snapshot | None:
-    """The pipeline as a checkpoint holds it: checked, and with its keys' models in `models`."""
-    if saved is None:
-        return None
-    filled_in = SavedPipeline.from_snapshot(saved).fill_in(settings)
-    return Pipeline.restore(saved, filled_in, models).snapshot()
-
-
-def _checkpoint(store: StateStore, number: int) -> Checkpoint | None:
-    return store.read(number, store.journal.span(number, fenced=False))
-
-
-def _choose_offset(store: StateStore, number: int, start: Start, saved: int | None) -> int:
-    topic, checkpoint = store.topics.input, None
-    with suppress(StateError):  # damaged state is the usual reason for replacing it
-        checkpoint = _checkpoint(store, number)
-    if checkpoint:
-        store.check_origin(checkpoint)
-    span = store.admin.span(topic, number, settled=True)
-    if checkpoint and checkpoint.origin.topic_id != store.origin.topic_id:
-        checkpoint = saved = None  # they are offsets of a topic that is gone
-    match start:
-        case "earliest":
-            offset = span.start
-        case "latest":
-            offset = span.end
-        case "current":
-            group = store.admin.committed(store.origin.group, topic, number)
-            known = (checkpoint.offset if checkpoint else None, group, saved, span.start)
-            offset = next(offset for offset in known if offset is not None)
-        case "saved":
-            if saved is None:
-                raise SettingsError(f"--from saved needs a backup of all the partitions of {topic}")
-            offset = saved
-        case _:
-            offset = start
-    if offset > span.end:
-        raise SettingsError(
-            f"--from {start}: offset {offset} is past the end of {topic}, partition {number}, "
-            f"which is at {span.end}"
-        )
-    return offset
-
-
 def _read_shared_model(store: StateStore) -> Snapshot | None:
     if not store.topics.shared:
         return None
     with closing(Board(store, store.topics.shared)) as board:
         board.follow(MODEL_CHANNEL)
         return board.latest.get(MODEL_CHANNEL)
-
-
-def _replace_shared(store: StateStore, writer: Writer, notice: Snapshot | None) -> None:
-    topic = store.topics.shared
-    assert topic is not None
-    for channel in range(store.topics.partitions + 1):
-        writer.send(topic.name, channel, [f"{NOTICE}#0".encode()], [None])
-    if notice:
-        writer.send(topic.name, MODEL_CHANNEL, *to_chunks(NOTICE, pack(notice), topic))
-
-
-def _replace_controls(store: StateStore, writer: Writer, controls: Controls) -> None:
-    """What was said of the old ids must not fall on the new ones."""
-    stale = (order._replace(value=None) for order in ControlLog(store).controls.orders())
-    writer.send(store.topics.control.name, 0, *encode_orders([*stale, *controls.orders()]))
-
-
-def _keys_in(journal: Journal, partition: int) -> list[bytes | None]:
-    span = journal.span(partition, fenced=True)
-    return list({key for found in journal.messages(partition, span) for key in found.keys})

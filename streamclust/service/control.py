@@ -15,6 +15,7 @@ from streamclust.online.clusterer import check_name
 from streamclust.pipeline.controls import Controls, Order
 from streamclust.pipeline.rings import MAX_KEY_BYTES
 from streamclust.service.journal import Journal
+from streamclust.service.link import send_now
 from streamclust.service.store import StateStore
 from streamclust_connectors.kafka.interface import Messages
 
@@ -88,10 +89,7 @@ def take_orders(messages: Messages, controls: Controls, on_fault: Callable[[str]
 
 
 def send_order(store: StateStore, order: Order) -> None:
-    topic = store.topics.control
-    with closing(store.client.writer(None, message_limit=topic.message_limit)) as writer:
-        writer.send(topic.name, 0, *encode_orders([order]))
-        writer.flush()
+    send_now(store.client, store.topics.control, *encode_orders([order]))
 
 
 class ControlLog:

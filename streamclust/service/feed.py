@@ -46,7 +46,7 @@ class Feeder:
         self.topic = Topic(settings.topic, shape.partitions, limit)
         self._writer = client.writer(None, message_limit=limit)
         self._turns = itertools.cycle(range(shape.partitions))
-        self._started = time.monotonic()
+        self._started = 0.0
 
     def send(self, batch: Batch) -> None:
         """Returns once Kafka has confirmed every record."""
@@ -61,6 +61,8 @@ class Feeder:
                 if self._rate:
                     time.sleep(max(self._started + self.sent / self._rate - time.monotonic(), 0))
                 self._deliver(keys[start : start + step], records[start : start + step])
+                # The first delivery also connects, and time lost to that is not made up.
+                self._started = self._started or time.monotonic()
 
     def close(self) -> None:
         self._writer.close()

@@ -9,7 +9,7 @@ from functools import partial
 from streamclust.observe.training import TrainerMetrics
 from streamclust.pipeline.controls import Controls
 from streamclust.pipeline.windows import Windows
-from streamclust.retrain.ranges import LabelRange
+from streamclust.retrain.ranges import decode_ranges
 from streamclust.retrain.retrainer import Retrainer
 from streamclust.service.control import ids_since, take_orders
 from streamclust.service.journal import Journal, to_chunks
@@ -77,11 +77,12 @@ class Intake:
     def _read_labels(self) -> list[tuple[float, float]]:
         ranges = []
         for messages in _news(self._labels):
-            for offset, value in zip(messages.offsets, messages.values, strict=True):
-                try:
-                    ranges.append(LabelRange.decode(value or b""))
-                except ValueError as error:
-                    self._pass_over("labels", f"offset {offset}: {error}")
+            decoded = decode_ranges(value or b"" for value in messages.values)
+            for offset, given in zip(messages.offsets, decoded, strict=True):
+                if isinstance(given, str):
+                    self._pass_over("labels", f"offset {offset}: {given}")
+                else:
+                    ranges.append(given)
         if ranges:
             self._retrainer.labeller.ranges.extend(ranges)
         return [(given.start, given.end) for given in ranges]

@@ -34,9 +34,16 @@ class Link:
             writer.commit()
 
     def send(self, topic: Topic, keys: Sequence[bytes], values: Sequence[bytes | None]) -> None:
-        with closing(self.client.writer(None, message_limit=topic.message_limit)) as writer:
-            writer.send(topic.name, 0, keys, values)
-            writer.flush()
+        send_now(self.client, topic, keys, values)
+
+
+def send_now(
+    client: Client, topic: Topic, keys: Sequence[bytes], values: Sequence[bytes | None]
+) -> None:
+    """To a topic of one partition and many writers, outside any transaction."""
+    with closing(client.writer(None, message_limit=topic.message_limit)) as writer:
+        writer.send(topic.name, 0, keys, values)
+        writer.flush()
 
 
 @contextmanager

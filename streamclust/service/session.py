@@ -17,8 +17,8 @@ from streamclust.service.partition import Partition
 from streamclust.service.role_log import RoleLog
 from streamclust.service.serving import Serving
 from streamclust.service.shared_ids import SharedIds
+from streamclust.service.status import Status
 from streamclust.service.store import StateStore
-from streamclust.service.watcher import Watcher
 from streamclust_connectors.kafka.interface import BrokerError
 from streamclust_connectors.kafka.membership import Membership
 
@@ -38,9 +38,9 @@ class Session:
         health: Health,
         resources: ExitStack,
         serving: Serving | None = None,
-        watcher: Watcher | None = None,
+        status: Status | None = None,
     ) -> None:
-        self._watcher = watcher
+        self._status = status
         self._serving = serving
         self._store = store
         self._membership = membership
@@ -82,10 +82,10 @@ class Session:
             self._serving.name(settled, partitions)
         self._commit(settled)
         news = self._peers.take_news() if isinstance(self._peers, SharedIds) else []
-        if self._watcher:
+        if self._status:
             if news:
-                self._watcher.shared_events(news)
-            self._watcher.look(self)
+                self._status.shared_events(news)
+            self._status.look(self)
 
     @property
     def pipelines(self) -> Mapping[int, Pipeline]:
@@ -150,8 +150,8 @@ class Session:
             return
         admin, topics = self._store.admin, self._store.topics
         shape = admin.describe(topics.input)
-        if shape is None or shape.partitions != topics.partitions:
-            raise BrokerError(f"the partitions of {topics.input} have changed")
+        if shape is None or (shape.id, shape.partitions) != (topics.input_id, topics.partitions):
+            raise BrokerError(f"{topics.input} has been deleted, or has gained partitions")
         ends = admin.ends(topics.input, self._partitions)
         self._metrics.set_lag({n: max(ends[n] - self._reader.position(n), 0) for n in ends})
         self._health.answered()
@@ -172,8 +172,8 @@ class Session:
             results = commit.result()
             self._health.answered()
             self._role_log.tell(partition.pipeline.roles)
-            if self._watcher:
-                self._watcher.committed(partition.number, results)
+            if self._status:
+                self._status.committed(partition.number, results)
         pipelines = self.pipelines.values()
         self._metrics.open_incidents.set(sum(pipeline.incidents.n_open for pipeline in pipelines))
         if not self._store.shares_ids:

@@ -3,9 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,11 +15,10 @@ from streamclust.observe.page.digest import Digest, Standing
 from streamclust.observe.page.facts import Classifier, Facts, Training, Worker
 from streamclust.observe.page.timeline import MAX_BINS, Timeline
 from streamclust.online import IBFsART
-from streamclust.pipeline import Results
+from streamclust.pipeline import Pipeline, Results
 from streamclust.pipeline.events import Event
 from streamclust.service.serving import Serving
 from streamclust.service.settings import ServiceSettings
-from streamclust.service.watcher import View
 from streamclust.storage import Snapshot
 
 HISTORY_SECONDS = 86_400
@@ -32,6 +31,20 @@ _KEYS_HALF_LIFE = 3600.0
 log = logging.getLogger(__name__)
 
 
+class View(Protocol):
+    """The worker as it stands. It may be used only during the call that it is passed to."""
+
+    @property
+    def pipelines(self) -> Mapping[int, Pipeline]:
+        """By partition."""
+
+    @property
+    def frozen(self) -> bool: ...
+
+    def model(self, key: str | None = None) -> IBFsART | None:
+        """The one that gives results their ids. A key's own is found only if it is in memory."""
+
+
 class _Sight(NamedTuple):
     """What the loop last saw. It is replaced whole, and shares nothing with the pipelines."""
 
@@ -42,7 +55,7 @@ class _Sight(NamedTuple):
 
 
 class Status:
-    """A `Watcher`, whose `facts` may be called from any thread."""
+    """`facts` may be called from any thread, and the rest only from the worker's loop."""
 
     def __init__(
         self, settings: ServiceSettings, metrics: Metrics, health: Health, serving: Serving | None
@@ -70,6 +83,7 @@ class Status:
                 self._digest.note(event, now)
 
     def look(self, view: View) -> None:
+        """Called at each turn of the loop, idle or not."""
         started, partitions = time.monotonic(), sorted(view.pipelines)
         is_first_sight = self._digest.records and not self._sight.standing.n_clusters
         if (

@@ -1,7 +1,7 @@
 """The state topic, as a worker and the `state` command both use it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 import msgspec
@@ -10,10 +10,10 @@ from streamclust.service.errors import StateError
 from streamclust.service.journal import Journal
 from streamclust.service.ring_log import read_patches
 from streamclust.service.settings import ServiceSettings
-from streamclust.service.topics import Topics
+from streamclust.service.topics import Topics, prepare_topics
 from streamclust.storage import Snapshot, StorageError, pack, unpack
 from streamclust_connectors.kafka.admin import Admin, Span
-from streamclust_connectors.kafka.interface import Client, Writer
+from streamclust_connectors.kafka.interface import Client, Writer, open_client
 
 CHECKPOINT = "checkpoint"
 
@@ -58,7 +58,7 @@ class StateStore:
         admin: Admin,
         client: Client,
         topics: Topics,
-        progress: Callable[[], None] = lambda: None,
+        progress: Callable[[], None],
     ) -> None:
         self.settings = settings
         self.admin = admin
@@ -90,6 +90,10 @@ class StateStore:
                 raise StorageError("it holds messages, but no checkpoint")
         return None
 
+    def last_committed(self, partition: int) -> Checkpoint | None:
+        """For one who does not own the partition."""
+        return self.read(partition, self.journal.span(partition, fenced=False))
+
     def check_origin(self, checkpoint: Checkpoint) -> None:
         """Raise StateError if the checkpoint is another service's."""
         stored, name = checkpoint.origin, self.topics.state.name
@@ -115,5 +119,19 @@ class StateStore:
                 "backup, or `streamclust state reset`"
             ) from None
 
-    def close(self) -> None:
-        self.journal.close()
+
+@contextmanager
+def open_store(
+    settings: ServiceSettings,
+    progress: Callable[[], None] = lambda: None,
+    *,
+    existing: bool = False,
+) -> Iterator[StateStore]:
+    """Makes the topics that are missing, unless the service must be an `existing` one."""
+    client = open_client(settings, settings.group_id)
+    with closing(Admin(settings)) as admin:
+        if existing and admin.describe(name := f"{settings.topic_prefix}.state") is None:
+            raise StateError(f"no service has run on topic {settings.topic}: there is no {name}")
+        store = StateStore(settings, admin, client, prepare_topics(admin, settings), progress)
+        with closing(store.journal):
+            yield store

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from streamclust.observe.health import Health
 from streamclust.observe.http import Page, serving_status
@@ -12,10 +12,8 @@ from streamclust.service.serving import Serving
 from streamclust.service.session import Session
 from streamclust.service.settings import ServiceSettings
 from streamclust.service.status import Status
-from streamclust.service.store import StateStore
-from streamclust.service.topics import Topics, prepare_topics
-from streamclust_connectors.kafka.admin import Admin
-from streamclust_connectors.kafka.interface import BrokerError, open_client
+from streamclust.service.store import StateStore, open_store
+from streamclust_connectors.kafka.interface import BrokerError
 from streamclust_connectors.kafka.membership import Membership
 
 DEFAULT_PORT = 9464
@@ -32,13 +30,11 @@ class Worker:
         self._settings = settings
         self._metrics = Metrics(windows=settings.window is not None)
         self._health = Health()
-        self._client = open_client(settings, settings.group_id)
-        self._admin = Admin(settings)
-        self._topics = prepare_topics(self._admin, settings)
         self._membership: Membership | None = None
         # A stranger is refused before it can fence the rightful workers.
-        with closing(self._open_store(self._topics)) as store:
-            if checkpoint := store.read(0, store.journal.span(0, fenced=False)):
+        with open_store(settings) as store:
+            self._topics = store.topics
+            if checkpoint := store.last_committed(0):
                 store.check_origin(checkpoint)
         self._serving = None
         if self._metrics.naming:
@@ -53,7 +49,6 @@ class Worker:
         """Work until `stop` is set. Trouble with Kafka is waited out; other errors are raised."""
         registry = self._metrics.registry
         with ExitStack() as resources:
-            resources.callback(self._admin.close)
             if self._serving:
                 resources.callback(self._serving.close)
             shown = registry, self._health, self._page()
@@ -72,13 +67,12 @@ class Worker:
         with ExitStack() as resources:
             try:
                 self._health.progress()
-                topics = prepare_topics(self._admin, self._settings)
-                store = resources.enter_context(closing(self._open_store(topics)))
+                store = resources.enter_context(open_store(self._settings, self._health.progress))
                 observers = self._metrics, self._health
                 if self._status:
-                    self._status.all_partitions = topics.partitions
+                    self._status.all_partitions = store.topics.partitions
                 session = Session(
-                    store, self._join(topics), *observers, resources, self._serving, self._status
+                    store, self._join(store), *observers, resources, self._serving, self._status
                 )
                 while not stop.is_set():
                     session.step()
@@ -96,18 +90,14 @@ class Worker:
         secret = token.get_secret_value() if token else None
         return Page(Printer(self._status.facts), secret, self._settings.page_port)
 
-    def _open_store(self, topics: Topics) -> StateStore:
-        return StateStore(self._settings, self._admin, self._client, topics, self._health.progress)
-
-    def _join(self, topics: Topics) -> Membership:
+    def _join(self, store: StateStore) -> Membership:
         """Membership outlives a session, so that one worker's trouble moves no partitions."""
-        grown, self._topics = topics.partitions != self._topics.partitions, topics
+        grown, self._topics = store.topics.partitions != self._topics.partitions, store.topics
         if self._membership and (grown or self._membership.has_ended):
             self._membership.close()
             self._membership = None
         if not self._membership:
             timeout = self._settings.session_timeout
-            self._membership = Membership(
-                self._client.member(topics.input, session_timeout=timeout)
-            )
+            member = store.client.member(store.topics.input, session_timeout=timeout)
+            self._membership = Membership(member)
         return self._membership

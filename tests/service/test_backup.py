@@ -4,14 +4,16 @@ import pytest
 
 from benchmarks.rig.traffic import readings
 from streamclust.pipeline import SettingsError
-from streamclust.service.backup import open_store, replace_state
 from streamclust.service.errors import StateError
+from streamclust.service.replacing import replace_state
+from streamclust.service.store import open_store
 from streamclust.storage import StorageError, pack, unpack
 from tests.service.harness import uninterrupted, verdicts
 from tests.service.test_key_models import keyed
 
 
 def replace(service, saved, start):
+    service.broker.settle()
     with open_store(service.settings()) as store:
         return replace_state(store, saved and unpack(pack(saved)), start)
 
@@ -54,7 +56,7 @@ def test_a_backup_takes_the_models_of_keys_to_new_partitions(service):
     service.create(2)
     service.process(records[:600], keys[:600], homes[:600], model_per_key=True)
     backup = service.state()
-    service.broker.admin.create_partitions({service.topic: 3})
+    service.broker.grow(service.topic, 3)
     replace(service, backup, "current")
     service.process(records[600:], keys[600:], [2] * 600, model_per_key=True)
 
@@ -70,6 +72,19 @@ def test_a_reset_forgets_the_models_of_keys(service):
     service.process(records[200:], keys[200:], model_per_key=True)
 
     assert verdicts(service.results()[200::2]) == uninterrupted(records[200::2])
+
+
+def test_an_open_incident_is_closed_by_a_reset_but_not_by_a_backup_that_has_it(service):
+    service.create()
+    service.process([readings(3000), [{**record, "x0": 600} for record in readings(100)]])
+
+    def incidents():
+        return [(e["kind"], e["incident"], e.get("reason")) for e in service.events() if "why" in e]
+
+    replace(service, service.state(), "current")
+    assert incidents() == [("incident_opened", "0:1:0", None)]
+    replace(service, None, "current")
+    assert incidents()[1:] == [("incident_closed", "0:1:0", "reset")]
 
 
 def test_a_refused_replacement_changes_nothing(service):

@@ -6,10 +6,10 @@ import pytest
 
 from benchmarks.rig.local import wait_until
 from benchmarks.rig.traffic import readings
-from streamclust.service.backup import open_store, replace_state
 from streamclust.service.errors import StateError, TopicError
 from streamclust.service.journal import to_chunks
-from streamclust.service.store import CHECKPOINT, Checkpoint
+from streamclust.service.replacing import replace_state
+from streamclust.service.store import CHECKPOINT, Checkpoint, open_store
 from streamclust.storage import FORMAT_VERSION
 
 
