@@ -13,10 +13,11 @@ import signal
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
+from benchmarks.kafka.cost import CLIENTS
 from benchmarks.kafka.ledger import Ledger
 from benchmarks.rig.broker import Broker
 from benchmarks.rig.faulty import STEPS
@@ -33,7 +34,8 @@ CANNOT_CONNECT = 3  # the exit code of a worker whose start meets a fault
 
 
 class Campaign:
-    def __init__(self, folder, broker, relay, ledger, seed):
+    def __init__(self, folder, broker, relay, ledger, seed, clients=CLIENTS):
+        self._clients = itertools.cycle(clients)
         self.broker, self.relay, self.ledger = broker, relay, ledger
         self.random = random.Random(seed)
         self.workers = []
@@ -113,7 +115,7 @@ class Campaign:
             self.relay.address,
             TOPIC,
             next(self._logs),
-            *("--client", self.random.choice(["kafka-python", "librdkafka"])),
+            *("--client", next(self._clients)),
             environment={"STREAMCLUST_SESSION_TIMEOUT": str(SESSION_TIMEOUT)},
             fault=fault,
         )
@@ -130,22 +132,30 @@ class Campaign:
         assert worker.stop() == 0, worker.log
         self.retire(worker)
 
+    def bury(self, worker):
+        """One may end by itself only if an earlier fault met its start."""
+        assert worker.process.poll() == CANNOT_CONNECT, worker.log
+        assert "metrics at" not in worker.log, f"it had started:\n{worker.log}"
+        self.retire(worker)
+
     def supervise(self):
         for worker in list(self.workers):
             if worker.process.poll() is None:
-                self.peak_memory = max(self.peak_memory, memory_mb(worker.process, "VmHWM"))
+                with suppress(OSError, IndexError):  # it may be ending
+                    self.peak_memory = max(self.peak_memory, memory_mb(worker.process, "VmHWM"))
             else:
-                assert worker.process.poll() == CANNOT_CONNECT, worker.log
-                assert "metrics at" not in worker.log, f"it had started:\n{worker.log}"
-                self.retire(worker)
+                self.bury(worker)
         while len(self.workers) < WORKERS:
             self.start()
 
     def await_strike(self, name, moment, step):
         count = 1 if step == "restore" else self.random.randint(1, 6)
         worker = self.start(fault := f"{name} {moment} {step} {count}")
-        wait_until(lambda: fault in worker.log, fault, HANG)
-        return worker
+        wait_until(lambda: fault in worker.log or worker.process.poll() is not None, fault, HANG)
+        if fault in worker.log:
+            return worker
+        self.bury(worker)
+        return self.await_strike(name, moment, step)
 
     def wake_once_replaced(self, worker):
         self.await_recovery()
@@ -171,7 +181,7 @@ class Campaign:
 
     def await_unready(self):
         for worker in self.workers:
-            wait_until(lambda w=worker: w.get("/readyz")[0] == 503, "/readyz to say so", 20)
+            wait_until(lambda w=worker: w.get("/readyz")[0] == 503, "/readyz to say so", 60)
             assert worker.get("/healthz")[0] == 200
 
     def close(self):

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import msgspec
+import psutil
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
@@ -63,11 +64,32 @@ class Broker:
         self._process.send_signal(signal.SIGUSR1)
         self._process.wait()
 
+    def freeze(self):
+        """As when its machine is lost: connections stay open, and nothing answers."""
+        for java in psutil.Process(self._process.pid).children():
+            java.suspend()
+
     def create(self, topic, partitions=1, **configuration):
         """Keywords are topic settings, with underscores for dots."""
-        shape = {"num_partitions": partitions, "replication_factor": 1}
+        shape = {"num_partitions": partitions, "replication_factor": -1}
         shape["configs"] = _with_dots(configuration)
         self.admin.create_topics({topic: shape}, wait_for_metadata=True)
+
+    def grow(self, topic, partitions):
+        def has_grown():
+            return len(self.admin.describe_topics([topic])[0]["partitions"]) == partitions
+
+        self.admin.create_partitions({topic: partitions})
+        wait_until(has_grown, f"{topic} to grow")
+
+    def settle(self):
+        """A commit returns, and its offsets show, before all of its messages can be read."""
+
+        def has_settled():
+            with contextlib.suppress(AdminError):
+                return not any(self.admin.list_transactions(None, None, ["PrepareCommit"]).values())
+
+        wait_until(has_settled, "commits to show")
 
     def configure(self, topic, **configuration):
         wanted = _with_dots(configuration)
@@ -136,6 +158,7 @@ class Broker:
 
     def messages(self, topic, timeout=120):
         """Every committed message that the topic holds now."""
+        self.settle()
         deadline = time.monotonic() + timeout
         with self.consumer(topic) as consumer:
             unfinished = {place.partition for place in consumer.assignment()}

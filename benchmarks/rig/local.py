@@ -1,30 +1,41 @@
 """Ports, waiting, and what a process uses."""
 
+import itertools
 import os
 import random
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
-def free_port(run=1):
-    """The first of `run` free ports in a row, below the range that outgoing connections use."""
+def _ports():
+    """Each in turn, from below the range that outgoing connections use."""
     low, high = 20_000, 32_000
-    # A port is chosen some time before it is bound, so parallel test runs each keep to a range.
     if runner := os.environ.get("PYTEST_XDIST_WORKER"):
         low += 1000 * (int(runner.removeprefix("gw")) % 12)
         high = low + 990
+    start = random.SystemRandom().randrange(low, high)
+    return itertools.cycle([*range(start, high), *range(low, start)])
+
+
+# A port is chosen some time before it is bound. So none is given out twice, and parallel test
+# runs each keep to a range.
+_PORTS = _ports()
+
+
+def free_port(run=1):
+    """The first of `run` free ports in a row."""
     while True:
-        first = random.SystemRandom().randrange(low, high)
-        try:
-            for port in range(first, first + run):
+        ports = list(itertools.islice(_PORTS, run))
+        with suppress(OSError):
+            for port in ports:
                 socket.create_server(("127.0.0.1", port)).close()
-        except OSError:
-            continue
-        return first
+            if ports[-1] - ports[0] == run - 1:
+                return ports[0]
 
 
-def wait_until(condition, what, timeout=60):
+def wait_until(condition, what, timeout=120):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):

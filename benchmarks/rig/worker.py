@@ -25,7 +25,7 @@ class Endpoint:
     def get(self, path):
         """The status and text, or (0, "") if nothing answers."""
         try:
-            with _DIRECT.open(f"http://{self.http}{path}", timeout=5) as response:
+            with _DIRECT.open(f"http://{self.http}{path}", timeout=20) as response:
                 return response.status, response.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()

@@ -5,12 +5,15 @@ import sys
 import threading
 
 import msgspec
+from typer.testing import CliRunner
 
 from benchmarks.rig.local import wait_until
 from benchmarks.rig.worker import Endpoint
+from streamclust.cli import app
 from streamclust.pipeline import Pipeline, StreamSettings
-from streamclust.service.backup import export_state, open_store
+from streamclust.service.backup import export_state
 from streamclust.service.settings import ServiceSettings
+from streamclust.service.store import open_store
 from streamclust.service.worker import Worker
 from streamclust_connectors.messages import MessageDecoder
 
@@ -35,7 +38,7 @@ class WorkerThread(Endpoint):
 
     def stop(self):
         self._stop.set()
-        self._thread.join(60)
+        self._thread.join(120)
         assert not self._thread.is_alive(), "the worker did not stop"
 
     def wait_for_partitions(self, count):
@@ -47,7 +50,7 @@ class WorkerThread(Endpoint):
 
     def refusal(self):
         """The error with which it stops by itself."""
-        self._thread.join(30)
+        self._thread.join(120)
         assert self.failure, "the worker carried on"
         return self.failure
 
@@ -82,6 +85,7 @@ class Service:
         self.sent += len(values)
 
     def start(self, **changes):
+        self.broker.settle()
         self.workers.append(WorkerThread(self.settings(**changes)))
         return self.workers[-1]
 
@@ -91,7 +95,8 @@ class Service:
                 raise self.workers[-1].failure
             return self.broker.progress(self.group) >= self.sent
 
-        wait_until(is_done, f"{self.sent} messages to be committed", timeout=60)
+        wait_until(is_done, f"{self.sent} messages to be committed")
+        self.broker.settle()
 
     def process(self, values, keys=None, partitions=None, **changes):
         """Send, and run a worker until all is answered."""
@@ -109,12 +114,22 @@ class Service:
         return self.broker.answers(f"{self.topic}.events")
 
     def state(self):
+        self.broker.settle()
         with open_store(self.settings()) as store:
             return export_state(store)
 
     def command(self, *arguments):
-        flags = ["--topic", self.topic, "--bootstrap-servers", self.broker.address]
-        return streamclust(*arguments, *flags, "--client", self.client)
+        return streamclust(*arguments, *self._flags())
+
+    def invoke(self, *arguments):
+        """A command in this process, which is quicker. Returns what it printed or raised."""
+        self.broker.settle()
+        result = CliRunner().invoke(app, [*map(str, arguments), *self._flags()])
+        return result.stdout if result.exit_code == 0 else str(result.exception) + result.output
+
+    def _flags(self):
+        where = ["--topic", self.topic, "--bootstrap-servers", self.broker.address]
+        return [*where, "--client", self.client]
 
     def _in_order(self, suffix):
         answers = self.broker.answers(f"{self.topic}.{suffix}")

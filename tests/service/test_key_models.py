@@ -80,6 +80,6 @@ def test_a_stray_record_of_the_only_key_stops_nothing(service):
 def test_new_partitions_would_part_keys_from_their_models(service):
     service.create(2)
     service.process(*keyed(100, 10), model_per_key=True)
-    service.broker.admin.create_partitions({service.topic: 3})
+    service.broker.grow(service.topic, 3)
 
     assert "from 2 partitions to 3" in str(service.start(model_per_key=True).refusal())

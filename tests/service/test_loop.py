@@ -20,6 +20,13 @@ INCIDENTS = [
 ]
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def test_a_new_fault_is_learnt_and_rolled_back_while_a_worker_and_the_trainer_are_killed(
     service, tmp_path
 ):
@@ -71,7 +78,8 @@ def test_a_new_fault_is_learnt_and_rolled_back_while_a_worker_and_the_trainer_ar
         feed(until=2400)
         service.catch_up()
 
-        assert "held" in service.command("models", "rollback", first).stdout
+        # The trainer fences a rollback that it happens to meet, and an operator would try again.
+        wait_until(lambda: "held" in service.command("models", "rollback", first).stdout, "a hold")
         wait_until(lambda: worker.metric("streamclust_model_version") == first, "the rollback")
         feed(until=2800)
         service.catch_up()
@@ -79,8 +87,7 @@ def test_a_new_fault_is_learnt_and_rolled_back_while_a_worker_and_the_trainer_ar
         companions = psutil.Process(worker.process.pid).children(recursive=True)
         assert worker.stop() == 0
 
-    alive = psutil.wait_procs(companions, timeout=5)[1]
-    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    wait_until(lambda: all(map(has_ended, companions)), "the trainer to end with its worker")
     assert (listing["live"], listing["held"]) == (first, True)
     assert later > first
     assert {"vibration", "pressure"} <= set(listing["models"][later - 1]["channels"])

@@ -4,11 +4,9 @@ import json
 from collections import Counter
 
 import pytest
-from typer.testing import CliRunner
 
 from benchmarks.rig.local import wait_until
 from benchmarks.rig.traffic import readings
-from streamclust.cli import app
 from streamclust.online import IBFsART
 from streamclust.pipeline import controls
 from streamclust.pipeline.controls import Controls, Order
@@ -18,14 +16,8 @@ from streamclust_connectors.kafka.interface import BrokerError
 from tests.service.harness import Service
 
 
-def command(service, *arguments):
-    where = ["--topic", service.topic, "--bootstrap-servers", service.broker.address]
-    result = CliRunner().invoke(app, [*map(str, arguments), *where, "--client", "librdkafka"])
-    return result.stdout if result.exit_code == 0 else str(result.exception) + result.output
-
-
 def listed(service, *arguments):
-    return json.loads(command(service, "clusters", "list", "--json", *arguments))
+    return json.loads(service.invoke("clusters", "list", "--json", *arguments))
 
 
 def marks(service):
@@ -61,14 +53,14 @@ def test_a_name_shows_in_results_and_outlasts_a_restart_and_a_backup_but_not_a_r
     service, tmp_path
 ):
     service.create()
-    assert "no service has run" in command(service, "clusters", "name", 0, "early")
+    assert "no service has run" in service.invoke("clusters", "name", 0, "early")
     with service.start(max_clusters=5) as worker:
         service.send([readings(2000)])
         service.catch_up()
         idle, other = (cluster["id"] for cluster in listed(service)["clusters"][:2])
-        assert "has no cluster 999; the live" in command(service, "clusters", "name", 999, "x")
-        command(service, "clusters", "name", idle, "idle")
-        command(service, "clusters", "pin", other)
+        assert "has no cluster 999; the live" in service.invoke("clusters", "name", 999, "x")
+        service.invoke("clusters", "name", idle, "idle")
+        service.invoke("clusters", "pin", other)
         obeyed(service, worker)
         service.send([readings(200, seed=1)])
         service.catch_up()
@@ -82,14 +74,14 @@ def test_a_name_shows_in_results_and_outlasts_a_restart_and_a_backup_but_not_a_r
         assert before["cluster"] not in (idle, other) or after["cluster"] == before["cluster"]
     assert alive(service.events()) == {cluster["id"] for cluster in listed(service)["clusters"]}
 
-    command(service, "state", "export", tmp_path / "backup")
-    command(service, "state", "reset", "--from", "latest")
+    service.invoke("state", "export", tmp_path / "backup")
+    service.invoke("state", "reset", "--from", "latest")
     said = {m.key(): m.value() for m in service.broker.messages(f"{service.topic}.control")}
     assert said[b"name/%d" % idle] is said[b"pin/%d" % other] is None
 
     copy = Service(service.broker, f"{service.topic}-copy", "librdkafka")
     copy.create(2)
-    command(copy, "state", "import", tmp_path / "backup")
+    copy.invoke("state", "import", tmp_path / "backup")
     copy.process([readings(200, seed=1)] * 2, max_clusters=5)
     assert marks(copy) == {idle: ("idle", False), other: (None, True)}
     assert Counter(r.get("name") for r in copy.results())["idle"] == 2 * sum(
@@ -106,16 +98,16 @@ def test_two_workers_both_name_and_freeze_and_the_shared_ids_keep_a_named_cluste
         service.send([readings(2000), readings(2000, seed=1)])
         service.catch_up()
         idle = listed(service)["clusters"][0]["id"]
-        command(service, "clusters", "name", idle, "idle")
-        command(service, "clusters", "freeze")
+        service.invoke("clusters", "name", idle, "idle")
+        service.invoke("clusters", "freeze")
         obeyed(service, first, second)
-        assert first.metric("streamclust_frozen") == second.metric("streamclust_frozen") == 1
+        wait_until(lambda: all(w.metric("streamclust_frozen") for w in (first, second)), "gauges")
         service.send([readings(200, seed=2)] * 2)
         service.catch_up()
         parts = service.state()["partitions"].values()
         assert [IBFsART.restore(p["pipeline"]["model"]).n_records for p in parts] == [2000, 2000]
 
-        command(service, "clusters", "resume")
+        service.invoke("clusters", "resume")
         obeyed(service, first, second)
         for seed in range(1, 4):
             service.send([moved(readings(3000, seed, patterns=12), 300 * seed)] * 2)
@@ -139,7 +131,7 @@ def test_a_partition_that_is_empty_when_learning_is_frozen_still_raises_the_alar
     with service.start() as worker:
         service.send([readings(3000)], partitions=[0])
         service.catch_up()
-        command(service, "clusters", "freeze")
+        service.invoke("clusters", "freeze")
         obeyed(service, worker)
         service.send([readings(1000, seed=1) + moved(readings(20), 500)], partitions=[1])
         service.catch_up()
@@ -157,9 +149,9 @@ def test_with_a_model_for_each_key_a_name_and_a_freeze_are_that_keys(service):
         service.send([readings(500)] * 2, keys)
         service.catch_up()
         cluster = listed(service, "--of", "a/1")["clusters"][0]["id"]
-        assert "no model for the key 'c'" in command(service, "clusters", "freeze", "--of", "c")
-        command(service, "clusters", "name", cluster, "idle", "--of", "a/1")
-        command(service, "clusters", "freeze", "--of", "b")
+        assert "no model for the key 'c'" in service.invoke("clusters", "freeze", "--of", "c")
+        service.invoke("clusters", "name", cluster, "idle", "--of", "a/1")
+        service.invoke("clusters", "freeze", "--of", "b")
         obeyed(service, worker)
         service.send([readings(500, seed=1)] * 2, keys)
         service.catch_up()
@@ -211,8 +203,8 @@ def test_records_that_are_all_passed_over_are_counted_and_committed(service):
     service.send([{"type": "dns", "x": 1}] * 3)
     with service.start(where=("type=flow",)) as worker:
         service.catch_up()
-        wait_until(lambda: worker.metric("streamclust_passed_over_total") == 3, "the count")
-        assert worker.metric("streamclust_messages_total") == 3
+        wait_until(lambda: worker.metric("streamclust_messages_total") == 3, "the count")
+        assert worker.metric("streamclust_passed_over_total") == 3
     assert service.results() == service.rejects() == []
 
 

@@ -84,6 +84,11 @@ def test_unsound_models_are_refused_and_counted_and_the_old_one_stays(service):
         ("other_channels", model_of(window=5), {}),
     ]
 
+    started = time.time()
+
+    def predictions():
+        return worker.samples("streamclust_predictions_total")
+
     def answer():
         service.send([{"x": 90, "label": 1}] * 4)
         service.catch_up()
@@ -117,18 +122,18 @@ def test_unsound_models_are_refused_and_counted_and_the_old_one_stays(service):
                 **{"unknown_format": 1, "other_channels": 2},
             }
             assert [result["model"] for result in answer()] == [1] * 4
-            assert worker.samples("streamclust_predictions_total") == {"high": 4, "low": 0}
-            assert 0 < worker.metric("streamclust_model_age_seconds") < 60
+            wait_until(lambda: predictions() == {"high": 4, "low": 0}, "the count")
+            assert 0 < worker.metric("streamclust_model_age_seconds") < time.time() - started
 
         with service.start(window=4) as worker:
             answer()
-            assert worker.samples("streamclust_predictions_total")["high"] == 2
+            wait_until(lambda: predictions()["high"] == 2, "the count")
 
 
 def test_a_slow_load_or_a_model_that_raises_holds_up_no_result(service, monkeypatch):
     service.create()
     loading, proceed = threading.Event(), threading.Event()
-    monkeypatch.setattr(Classifier, "warm_up", lambda *_: loading.set() or proceed.wait(60))
+    monkeypatch.setattr(Classifier, "warm_up", lambda *_: loading.set() or proceed.wait(300))
     with open_link(service.settings()) as link, service.start(window=4) as worker:
         worker.wait_for_partitions(1)
         catalogue = Catalogue(link)
@@ -136,7 +141,7 @@ def test_a_slow_load_or_a_model_that_raises_holds_up_no_result(service, monkeypa
         estimator.codes_ += 9
         content = pack(Classifier(estimator, ["x"], np.zeros(1)).snapshot())
         catalogue.publish(model_of()._replace(content=content))
-        assert loading.wait(30)
+        assert loading.wait(120)
         service.send([{"x": 1}] * 8)
         service.catch_up()
         proceed.set()

@@ -48,7 +48,7 @@ def test_ids_survive_a_restart_and_the_topic_gaining_partitions(service):
     with service.start(max_clusters=5) as worker:
         service.send(records[:3000])
         service.catch_up()
-        service.broker.admin.create_partitions({service.topic: 3})
+        service.broker.grow(service.topic, 3)
         worker.wait_for_partitions(3)
         service.send(records[3000:6000], partitions=3)
         service.catch_up()

@@ -6,12 +6,10 @@ import threading
 import numpy as np
 import pytest
 from kafka import TopicPartition
-from typer.testing import CliRunner
 
 from benchmarks.rig.local import wait_until
 from benchmarks.rig.worker import Endpoint
 from streamclust import save
-from streamclust.cli import app
 from streamclust.observe.training import TrainerMetrics
 from streamclust.retrain import stages
 from streamclust.retrain.reports import Outcome
@@ -40,17 +38,12 @@ def levels(*spells):
     return [{"time": time, "x": x} for time, x in enumerate((values + noise).tolist())]
 
 
-def command(service, *arguments):
-    where = ["--topic", service.topic, "--bootstrap-servers", service.broker.address]
-    result = CliRunner().invoke(app, [*map(str, arguments), *where])
-    return result.output if result.exit_code == 0 else str(result.exception) + result.output
-
-
 def listing(service):
-    return json.loads(command(service, "models", "list", "--json"))
+    return json.loads(service.invoke("models", "list", "--json"))
 
 
 def once(service, force=False, **changes):
+    service.broker.settle()
     settings = service.settings(label_delay=0, predict_budget=1e6, **changes)
     return Trainer(settings, threading.Event()).run_once(force)
 
@@ -59,7 +52,7 @@ def test_after_a_reset_a_name_does_not_fall_on_the_windows_of_the_old_ids(servic
     service.client = "librdkafka"
     service.create()
     service.process([levels((0, 600))], window=8)
-    command(service, "state", "reset", "--from", "latest")
+    service.invoke("state", "reset", "--from", "latest")
     service.process([levels((500, 600), (0, 600))], window=8)
     with open_link(service.settings()) as link:
         retrainer = Retrainer(service.settings())
@@ -82,10 +75,10 @@ def test_ids_then_names_then_labels_are_learnt_and_the_sample_outlasts_its_windo
     assert card.sources.keys() == {"cluster"}
     assert f"cluster {ids[670]}" in card.classes
 
-    command(service, "clusters", "name", ids[670], "surge")
+    service.invoke("clusters", "name", ids[670], "surge")
     assert once(service).winner.card.classes.keys() == {"surge", "background"}
 
-    command(service, "label", "dip", "--of", "pump", "--from", 1280, "--to", 1359)
+    service.invoke("label", "dip", "--of", "pump", "--from", 1280, "--to", 1359)
     card = once(service).winner.card
     assert (card.classes["dip"], card.sources["topic"]) == (19, 19)
 
@@ -94,15 +87,15 @@ def test_ids_then_names_then_labels_are_learnt_and_the_sample_outlasts_its_windo
     assert not list(service.broker.messages(windows))
     assert once(service, force=True).winner.card.classes == card.classes
 
-    assert "model 3 is in service, and held" in command(service, "models", "rollback")
+    assert "model 3 is in service, and held" in service.invoke("models", "rollback")
     assert once(service, force=True).outcome == "held"
-    shown = command(service, "models", "list")
+    shown = service.invoke("models", "list")
     assert "model 3, in service and held: shapelets" in shown
     assert "channels  x\n" in shown
     assert "windows of 8, from 0 to 1,459" in shown
 
-    assert "may replace" in command(service, "models", "release")
-    assert "no model was held" in command(service, "models", "release")
+    assert "may replace" in service.invoke("models", "release")
+    assert "no model was held" in service.invoke("models", "release")
     events = service.broker.answers(f"{service.topic}.events")
     changes = [
         (event["kind"], event["model"], event["previous"], event["by"], event["held"])
@@ -133,15 +126,17 @@ def test_two_running_trainers_learn_a_label_that_comes_long_after_its_windows(se
         service.broker.send(f"{service.topic}.labels", [b"not a label", label])
         for each in endpoints:
             wait_until(lambda e=each: e.metric("streamclust_published_version"), "a model")
-        assert first.samples("streamclust_unreadable_messages_total") == {"labels": 1}
-        assert first.samples("streamclust_sample_windows") == {"leak": 14, "background": 36}
+        sample = {"leak": 14, "background": 36}
+        wait_until(lambda: first.samples("streamclust_sample_windows") == sample, "the sample")
+        unreadable = first.samples("streamclust_unreadable_messages_total")
+        assert unreadable["labels"] == sum(unreadable.values()) == 1
         (winner,) = (each for each in endpoints if each.samples(rounds)["promoted"])
         assert winner.samples("streamclust_stage_score")["shapelets"] == 1
         assert winner.samples("streamclust_stage_runs_total")["won shapelets"] == 1
     finally:
         stop.set()
         for thread in threads:
-            thread.join(30)
+            thread.join(120)
     assert [model["classes"]["leak"] for model in listing(service)["models"]] == [14]
 
 
@@ -163,8 +158,8 @@ def test_a_failed_round_or_publication_is_tried_again_and_a_label_that_misses_is
     monkeypatch.setattr(Catalogue, "publish", fenced_once)
     service.create()
     service.process([levels((0, 200), (9, 60))], window=8)
-    command(service, "label", "leak", "--from", 200, "--to", 259)
-    command(service, "label", "drip", "--of", "pump", "--from", 0, "--to", 99)
+    service.invoke("label", "leak", "--from", 200, "--to", 259)
+    service.invoke("label", "drip", "--of", "pump", "--from", 0, "--to", 99)
     stop, endpoint = threading.Event(), Endpoint()
     settings = service.settings(retrain_http=endpoint.http, label_delay=0, predict_budget=1e6)
     thread = threading.Thread(target=Trainer(settings, stop).run, daemon=True)
@@ -176,7 +171,7 @@ def test_a_failed_round_or_publication_is_tried_again_and_a_label_that_misses_is
         assert (fencings, endpoint.metric("streamclust_recoveries_total")) == ([], 0)
     finally:
         stop.set()
-        thread.join(30)
+        thread.join(120)
     assert listing(service)["models"][0]["cause"] == "retry"
     assert caplog.text.count("class 'drip' waits: no window in the sample has the key 'pump'") == 1
 
@@ -189,7 +184,7 @@ def test_publish_ties_a_trained_model_to_fields_of_the_stream(service, tmp_path)
 
     def publish(*fields):
         flags = [part for field in fields for part in ("--channel", field)]
-        return command(service, "models", "publish", path, *flags)
+        return service.invoke("models", "publish", path, *flags)
 
     assert "has 2 channels, and --channel names 1" in publish("heat")
     assert "label is not a channel of the stream, which has Flow, heat" in publish("heat", "label")

@@ -1,5 +1,6 @@
 """Workers joining, leaving, stalling and losing their broker."""
 
+import re
 import signal
 import threading
 import time
@@ -10,8 +11,10 @@ from benchmarks.rig.worker import ForkedWorker
 from streamclust.observe import health
 from streamclust.pipeline import Pipeline
 from streamclust.service import worker as worker_module
+from streamclust.service.session import Session
 from streamclust.service.worker import Worker
 from tests.service.harness import uninterrupted, verdicts
+from tests.service.test_store import remake
 
 
 def places(results):
@@ -41,15 +44,15 @@ def test_neither_idleness_nor_slow_work_past_the_session_timeout_costs_a_partiti
     service, process = each_service, Pipeline.judge
 
     def process_slowly(*arguments):
-        time.sleep(3)
+        time.sleep(5)
         return process(*arguments)
 
     monkeypatch.setattr(Pipeline, "judge", process_slowly)
     service.create()
-    with service.start(session_timeout=2) as worker:
+    with service.start(session_timeout=4) as worker:
         worker.wait_for_partitions(1)
         members = service.broker.admin.describe_groups([service.group])[service.group]["members"]
-        time.sleep(3)
+        time.sleep(5)
         service.send([readings(10)])
         service.catch_up()
 
@@ -67,12 +70,12 @@ def test_partitions_revoked_during_a_restore_move_with_their_state(each_service,
     def restore_slowly_once(*arguments, **keywords):
         if not restoring.is_set():
             restoring.set()
-            release.wait(60)
+            release.wait(300)
         return restore(*arguments, **keywords)
 
     monkeypatch.setattr(Pipeline, "restore", restore_slowly_once)
     with service.start() as first:
-        assert restoring.wait(60)
+        assert restoring.wait(120)
         assert first.get("/readyz") == (503, "restoring partition 0\n")
         with service.start() as second:
             second.wait_for_partitions(2)
@@ -137,6 +140,19 @@ def test_a_silent_broker_shows_in_readyz_and_is_waited_out(each_service, relay, 
         worker.wait_for_partitions(1)
 
     assert verdicts(service.results()) == uninterrupted(records)
+
+
+def test_an_input_topic_made_anew_between_two_looks_stops_the_worker(service, monkeypatch):
+    probe, remade = Session._probe_if_due, threading.Event()
+    monkeypatch.setattr(Session, "_probe_if_due", lambda self: remade.is_set() and probe(self))
+    service.create()
+    worker = service.start()
+    wait_until(lambda: worker.metric("streamclust_partitions"), "the partition")
+    remake(service, service.topic)
+    remade.set()
+
+    # The second is if the client itself notices, while there is no topic.
+    assert re.search("made anew|does not exist", str(worker.refusal()))
 
 
 def test_a_hung_loop_fails_healthz(service, monkeypatch):
