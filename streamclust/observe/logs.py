@@ -91,8 +91,18 @@ def _temper_clients(record: logging.LogRecord) -> bool:
     if record.levelno > logging.WARNING and record.name.partition(".")[0] in _CLIENTS:
         record.levelno, record.levelname = logging.WARNING, "WARNING"
         record.exc_info = None
-    # A new producer's coordinator is often not there at the first try. Giving up is an error.
-    return not (record.name == "librdkafka" and _gist(record) == "GETPID")
+    return not _is_no_news(record)
+
+
+def _is_no_news(record: logging.LogRecord) -> bool:
+    if record.name == "librdkafka":
+        # A new producer's coordinator is often not there at the first try. Giving up is an error.
+        return _gist(record) == "GETPID"
+    # An error with no cause is how kafka-python tells of a connection that we closed ourselves.
+    return record.name.startswith("kafka.") and any(
+        str(argument) == "KafkaConnectionError" and isinstance(argument, Exception)
+        for argument in record.args or ()
+    )
 
 
 class Repeats(logging.Filter):

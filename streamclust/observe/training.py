@@ -18,6 +18,8 @@ class TrainerMetrics(Instruments):
         self._classes: set[str] = set()
         self.waiting = self._gauge("waiting_classes", "Classes with too few windows to learn.")
         self.unreadable = self._counter("unreadable_messages", "Messages passed over.", "topic")
+        for topic in "labels", "control", "windows", "sample":
+            self.unreadable.labels(topic)  # `increase` misses the step that starts a series
         self.published = self._gauge("published_version", "The version that should be in service.")
         self.held = self._gauge("model_held", "1 while an operator holds that version.")
         self.recoveries = self._counter("recoveries", "Rebuilds of the sample after a failure.")

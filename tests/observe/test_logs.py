@@ -7,6 +7,7 @@ from streamclust.observe.logs import REPEAT_INTERVAL, Repeats
 
 PROGRAM = """
 import logging, multiprocessing, sys, threading, warnings
+from kafka.errors import KafkaConnectionError
 from streamclust.observe import logs
 
 def fit():
@@ -21,6 +22,7 @@ if __name__ == "__main__":
     client.info("connecting")
     logging.getLogger("kafka.net.selector").warning("a task was slow")
     logging.getLogger("librdkafka").warning("%s [%s] %s", "GETPID", "producer-1", "retrying")
+    client.error("closed: %s", KafkaConnectionError())
     for port in range(50):
         client.error(f"port {port} is closed")
     child = multiprocessing.get_context("spawn").Process(target=logs.carried_into("fit", fit))
