@@ -21,9 +21,9 @@ from kafka.errors import (
     for_code,
 )
 
+from streamclust_connectors.kafka.connecting import connect, within_deadline
 from streamclust_connectors.kafka.connection import Connection
 from streamclust_connectors.kafka.interface import DEADLINE, BrokerError
-from streamclust_connectors.kafka.kafka_python import options, within_deadline
 
 
 class TopicInfo(NamedTuple):
@@ -48,7 +48,7 @@ class Admin:
         logger.addHandler(complaints)
         logging.getLogger("kafka").propagate = False  # the error below says it all, once
         try:
-            self._admin = KafkaAdminClient(**options(connection))
+            self._admin = connect(KafkaAdminClient, connection)
         except (KafkaError, OSError) as error:
             cause = str(complaints.cause or error).replace("KafkaConnectionError: ", "")
             if "socket disconnected" in cause:

@@ -3,10 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka import (
     ConsumerRebalanceListener,
@@ -15,80 +15,35 @@ from kafka import (
     OffsetAndMetadata,
     TopicPartition,
 )
-from kafka.cluster import ClusterMetadata
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
-from kafka.errors import CorruptRecordError, InvalidSessionTimeoutError, KafkaError
+from kafka.errors import CorruptRecordError, KafkaError
 from kafka.structs import MemberState
 
+from streamclust_connectors.kafka.connecting import (
+    RETRY_MS,
+    as_broker_errors,
+    connect,
+    within_deadline,
+)
 from streamclust_connectors.kafka.connection import Connection
 from streamclust_connectors.kafka.interface import (
     DEADLINE,
     LEAVE_TIMEOUT,
-    REQUEST_TIMEOUT,
     STALL_TIMEOUT,
     TRANSACTION_TIMEOUT,
     UNREADABLE,
     BrokerError,
     Messages,
-    SessionTimeoutRefused,
-    abandon_if_late,
 )
 
-T = TypeVar("T")
-
-CONNECT_TIMEOUT_MS = 4000
 _MEMBER_POLL_MS = 250
-_RETRY_MS = 20
 _PROBE_SECONDS = 5.0
-
-# Consumers and producers take these two settings, but do not hand them on to where they are used.
-ClusterMetadata.DEFAULT_CONFIG.update(allow_auto_create_topics=False, retry_backoff_ms=_RETRY_MS)
-
-_OPTION_NAMES = {
-    "bootstrap_servers": "bootstrap_servers",
-    "security_protocol": "security_protocol",
-    "ssl_ca_file": "ssl_cafile",
-    "ssl_certificate_file": "ssl_certfile",
-    "ssl_key_file": "ssl_keyfile",
-    "ssl_key_password": "ssl_password",
-    "sasl_mechanism": "sasl_mechanism",
-    "sasl_username": "sasl_plain_username",
-    "sasl_password": "sasl_plain_password",
-}
-
-
-def options(connection: Connection) -> dict[str, Any]:
-    """What every kafka-python object is made with."""
-    return {
-        "ssl_password": "",  # without one, OpenSSL would prompt for it
-        **connection.options(_OPTION_NAMES),
-        "client_id": "streamclust",
-        "bootstrap_timeout_ms": CONNECT_TIMEOUT_MS,
-        "request_timeout_ms": int(REQUEST_TIMEOUT * 1000),
-        "reconnect_backoff_max_ms": 1000,
-    }
-
-
-@contextmanager
-def _as_broker_errors(*others: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except InvalidSessionTimeoutError:
-        raise SessionTimeoutRefused from None
-    except (KafkaError, OSError, *others) as error:
-        cause = next((item for item in error.args if isinstance(item, KafkaError)), error)
-        raise BrokerError(str(cause)) from error
-
-
-def within_deadline(call: Callable[[], T]) -> T:
-    with _as_broker_errors():
-        return abandon_if_late(call)
 
 
 class KafkaPython:
     def __init__(self, connection: Connection, group: str) -> None:
         self._group = group
-        self._options = {**options(connection), "metrics_enabled": False}
+        self._connection = connection
 
     def reader(self, topic: str, *, wait: float, timed: bool = False) -> "_Reader":
         consumer = partial(
@@ -102,9 +57,11 @@ class KafkaPython:
         return _Reader(consumer, topic, timed)
 
     def writer(self, transactional_id: str | None, *, message_limit: int) -> "_Writer":
-        with _as_broker_errors():
-            producer = KafkaProducer(
-                **self._options,
+        with as_broker_errors():
+            producer = connect(
+                KafkaProducer,
+                self._connection,
+                metrics_enabled=False,
                 transactional_id=transactional_id,
                 transaction_timeout_ms=int(TRANSACTION_TIMEOUT * 1000),
                 delivery_timeout_ms=int(DEADLINE * 1000),
@@ -112,7 +69,7 @@ class KafkaPython:
                 max_request_size=message_limit,
                 batch_size=message_limit // 2,
                 linger_ms=1000,  # a batch leaves when it is full or flushed
-                retry_backoff_ms=_RETRY_MS,
+                retry_backoff_ms=RETRY_MS,
             )
         writer = _Writer(producer, self._group)
         if transactional_id:
@@ -135,8 +92,14 @@ class KafkaPython:
         return _Member(consumer, topic, session_timeout + DEADLINE)
 
     def _consumer(self, **settings: Any) -> Any:
-        with _as_broker_errors():
-            return KafkaConsumer(**self._options, enable_auto_commit=False, **settings)
+        with as_broker_errors():
+            return connect(
+                KafkaConsumer,
+                self._connection,
+                metrics_enabled=False,
+                enable_auto_commit=False,
+                **settings,
+            )
 
 
 class _Reader:
@@ -155,7 +118,7 @@ class _Reader:
         self._consumer.assign([p for p in self._consumer.assignment() if p.partition != partition])
 
     def poll(self, timeout: float, limit: int) -> dict[int, Messages]:
-        with _as_broker_errors():
+        with as_broker_errors():
             if (polled := _poll(self._consumer, timeout, limit)) is None:
                 return self._pass_unreadable(limit)
         return {
@@ -169,7 +132,7 @@ class _Reader:
         }
 
     def position(self, partition: int) -> int:
-        with _as_broker_errors():
+        with as_broker_errors():
             place = TopicPartition(self._topic, partition)
             return int(self._consumer.position(place, timeout_ms=0))
 
@@ -228,7 +191,7 @@ class _Writer:
         self._deliveries: list[Any] = []
 
     def begin(self) -> None:
-        with _as_broker_errors():
+        with as_broker_errors():
             self._producer.begin_transaction()
 
     def send(
@@ -240,7 +203,7 @@ class _Writer:
     ) -> None:
         send = self._producer.send
         # A ValueError is for a partition so new that the broker asked has yet to hear of it.
-        with _as_broker_errors(ValueError):
+        with as_broker_errors(ValueError):
             self._deliveries += [
                 send(topic, value, key, None, partition)
                 for key, value in zip(keys, values, strict=True)
@@ -248,7 +211,7 @@ class _Writer:
 
     def flush(self) -> None:
         deliveries, self._deliveries = self._deliveries, []
-        with _as_broker_errors():
+        with as_broker_errors():
             self._producer.flush(DEADLINE)
             # The library's flush only logs a failed delivery.
             for delivery in deliveries:
@@ -301,7 +264,7 @@ class _Member:
         self._stable_at = time.monotonic()
 
     def poll(self) -> frozenset[int] | None:
-        with _as_broker_errors():
+        with as_broker_errors():
             if not self._consumer.subscription():
                 self._consumer.subscribe([self._topic], listener=_Pause(self._consumer))
                 self._consumer.end_offsets([TopicPartition(self._topic, 0)], DEADLINE * 1000)

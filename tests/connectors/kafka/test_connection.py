@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from benchmarks.rig.local import wait_until
 from benchmarks.rig.traffic import readings
 from benchmarks.rig.worker import WorkerProcess
-from streamclust_connectors.kafka import kafka_python, librdkafka
+from streamclust_connectors.kafka import connecting, librdkafka
 from streamclust_connectors.kafka.admin import Admin
 from streamclust_connectors.kafka.connection import Connection
 from streamclust_connectors.kafka.interface import BrokerError, open_client
@@ -20,7 +20,7 @@ SASL = {"security_protocol": "SASL_SSL", "sasl_username": "worker", "sasl_passwo
 
 @pytest.fixture
 def connect(broker, certificates, monkeypatch):
-    monkeypatch.setattr(kafka_python, "CONNECT_TIMEOUT_MS", 60_000)  # a first handshake is slow
+    monkeypatch.setattr(connecting, "CONNECT_TIMEOUT_MS", 60_000)  # a first handshake is slow
 
     def connect(listener, host="127.0.0.1", **settings):
         usual = {"security_protocol": "SSL", "ssl_ca_file": certificates / "ca.pem"}
@@ -69,10 +69,10 @@ def test_neither_client_trusts_or_gets_in_without_proof(
         with pytest.raises(BrokerError, match="cannot connect to Kafka at") as refusal:
             Admin(connect(listener, **settings))
         assert "a-wrong-password" not in str(refusal.value)
-        kafka_python.CONNECT_TIMEOUT_MS *= 2  # in case the broker was too busy to say why
+        connecting.CONNECT_TIMEOUT_MS *= 2  # in case the broker was too busy to say why
         return re.search(cause, str(refusal.value))
 
-    monkeypatch.setattr(kafka_python, "CONNECT_TIMEOUT_MS", 1500)
+    monkeypatch.setattr(connecting, "CONNECT_TIMEOUT_MS", 1500)
     wait_until(is_refused_for_that_cause, f"a refusal that says {cause}")
 
     trusted = open_client(connect("TLS", client="librdkafka"), topic)
