@@ -40,6 +40,10 @@ class RejectReason(StrEnum):
     TOO_MANY_KEYS = "too_many_keys"
 
 
+TOO_MANY_FIELDS = RejectReason.TOO_MANY_FIELDS, f"it has more than {MAX_FIELDS:,} fields"
+NAME_TOO_LONG = RejectReason.TOO_LARGE, f"a field's name is longer than {MAX_NAME_CHARS} characters"
+
+
 class Reject(NamedTuple):
     """A record that was set aside. `position` and `part` are as in `Batch`."""
 
@@ -157,10 +161,9 @@ def without_rows(frames: list[pl.DataFrame], gone: NDArray[np.bool_]) -> list[pl
 def check_names(names: Collection[str]) -> None:
     """Raise BadRecord if a record's field names are too many or too long."""
     if len(names) > MAX_FIELDS:
-        raise BadRecord(RejectReason.TOO_MANY_FIELDS, f"it has more than {MAX_FIELDS:,} fields")
+        raise BadRecord(*TOO_MANY_FIELDS)
     if max(map(len, names), default=0) > MAX_NAME_CHARS:
-        detail = f"a field's name is longer than {MAX_NAME_CHARS} characters"
-        raise BadRecord(RejectReason.TOO_LARGE, detail)
+        raise BadRecord(*NAME_TOO_LONG)
 
 
 def check_count(records: int) -> None:

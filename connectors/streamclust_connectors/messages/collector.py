@@ -1,80 +1,124 @@
-"""Gathers decoded records, in any order but with their places, into a batch."""
+"""Gathers records with their places, each kind apart, and turns many at a time into columns."""
 
 from collections.abc import Collection
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from streamclust_connectors.batch import Batch, Reject
-from streamclust_connectors.messages.records import MAX_SPARSENESS, Record, to_frames
+from streamclust_connectors.batch import ALONE, Batch, Reject
+from streamclust_connectors.messages.influx import decode_lines
+from streamclust_connectors.messages.merging import in_order
+from streamclust_connectors.messages.pivot import Indices
+from streamclust_connectors.messages.records import Record, to_frames
+from streamclust_connectors.messages.shape import Columns, Shape, fit_shape
 
-# Dicts are turned into columns this many at a time, so that their memory is used again.
+# Rows are turned into columns this many at a time, while they are still in the CPU's cache.
+BLOCK = 256
+
 _DICTS_AT_ONCE = 2_048
+_LINE_BYTES_AT_ONCE = 1 << 19
 
 
 class Collector:
-    """Takes dicts and whole tables. A record's place is its `position` and `part` in `Batch`."""
+    """Takes rows of `shape`, dicts, lines and tables. `shape` changes to suit the dicts."""
 
-    def __init__(self, text_fields: Collection[str]) -> None:
-        self.rejects: list[Reject] = []
+    def __init__(self, shape: Shape | None, text_fields: Collection[str]) -> None:
+        self.shape = shape
+        self.branches: set[str] = set()  # the objects within its dicts
         self._text_fields = text_fields
         self._count = 0
+        self._rejects: list[Reject] = []
         self._frames: list[pl.DataFrame] = []
-        self._places = [np.empty((2, 0), np.int64)]  # of the frames' rows
+        self._places = [np.empty((2, 0), np.int64)]  # the position and part of each of their rows
+        self._columns: Columns | None = None
+        self._rows: list[Any] = []  # those that follow the columns
+        self._runs: list[tuple[int, int, int]] = []  # of both: first position, first part, records
         self._dicts: list[Record] = []
         self._dict_places: list[int] = []
+        self._lines: list[bytes] = []
+        self._line_places: list[int] = []
+        self._line_bytes = 0
 
     def __len__(self) -> int:
-        return self._count + len(self.rejects)
+        return self._count
 
-    def add(self, records: list[Record], position: int, first_part: int) -> None:
+    def add_reject(self, reject: Reject) -> None:
+        self._count += 1
+        self._rejects.append(reject)
+
+    def add_rows(self, rows: list[Any], position: int, part: int) -> None:
+        """Consecutive parts of a message or, if ALONE, whole messages."""
+        self._count += len(rows)
+        self._runs.append((position, part, len(rows)))
+        self._rows += rows
+        if len(self._rows) >= BLOCK:
+            self._rows_to_columns()
+
+    def add_dicts(self, records: list[Record], position: int, first_part: int) -> None:
         self._count += len(records)
         self._dicts += records
         for part in range(first_part, first_part + len(records)):
             self._dict_places += position, part
         if len(self._dicts) >= _DICTS_AT_ONCE:
-            self._dicts_to_frames()
+            self._finish_rows_and_dicts()
 
-    def add_table(
-        self, table: pl.DataFrame, position: int | NDArray[np.int64], parts: NDArray[np.int64]
-    ) -> None:
-        self._dicts_to_frames()  # so that new fields keep the order in which they came
-        places = np.empty((2, table.height), np.int64)
-        places[0], places[1] = position, parts
+    def add_table(self, table: pl.DataFrame, position: int) -> None:
         self._count += table.height
-        self._frames.append(table)
-        self._places.append(places)
+        self._keep([table], np.array([np.full(table.height, position), np.arange(table.height)]))
+
+    def add_line(self, line: bytes, position: int, part: int) -> None:
+        """One line of InfluxDB's protocol."""
+        self._count += 1
+        self._lines.append(line)
+        self._line_places += position, part
+        self._line_bytes += len(line)
+        if self._line_bytes >= _LINE_BYTES_AT_ONCE:
+            self._finish_lines()
 
     def to_batch(self) -> Batch:
-        self._dicts_to_frames()
+        self._finish_rows_and_dicts()
+        self._finish_lines()
         position, part = np.concatenate(self._places, axis=1)
+        rejects = sorted(self._rejects, key=lambda reject: reject[:2])
         if len(self._frames) < 2:
-            return Batch(self._frames, position, part, self.rejects)
+            return Batch(self._frames, position, part, rejects)
         order = ((position << 32) + part).argsort(kind="stable")
-        return Batch(_merged(self._frames, order), position[order], part[order], self.rejects)
+        return Batch(in_order(self._frames, order), position[order], part[order], rejects)
 
-    def _dicts_to_frames(self) -> None:
+    def _keep(self, frames: list[pl.DataFrame], places: Indices) -> None:
+        self._frames += frames
+        self._places.append(places)
+
+    def _finish_lines(self) -> None:
+        if not self._lines:
+            return
+        frames, faults = decode_lines(self._lines, self._text_fields)
+        places = np.array(self._line_places).reshape(-1, 2)
+        self._keep(frames, np.delete(places, list(faults), axis=0).T)
+        for line, bad in faults.items():
+            position, part = places[line].tolist()
+            self._rejects.append(
+                bad.at(position, part, None if part == ALONE else self._lines[line])
+            )
+        self._lines, self._line_places, self._line_bytes = [], [], 0
+
+    def _rows_to_columns(self) -> None:
+        if self.shape and self._rows:
+            self._columns = self._columns or Columns(self.shape)
+            self._columns.extend(self._rows)
+            self._rows = []
+
+    def _finish_rows_and_dicts(self) -> None:
+        self._rows_to_columns()
+        if self._columns:
+            position, part, count = np.array(self._runs).T
+            steps = np.arange(count.sum()) - np.repeat(count.cumsum() - count, count)
+            position, part = np.repeat(position, count), np.repeat(part, count)
+            places = [position + steps * (part == ALONE), part + steps * (part != ALONE)]
+            self._keep([self._columns.to_frame(self._text_fields)], np.array(places))
         if self._dicts:
-            self._frames += to_frames(self._dicts, self._text_fields)
-            self._places.append(np.array(self._dict_places, np.int64).reshape(-1, 2).T)
-            self._dicts, self._dict_places = [], []
-
-
-def _merged(frames: list[pl.DataFrame], order: NDArray[np.int64]) -> list[pl.DataFrame]:
-    """The frames' rows in that order: in one frame, unless it would be mostly empty."""
-    width = len({name for frame in frames for name in frame.columns})
-    is_dense = width * len(order) <= MAX_SPARSENESS * (sum(map(_count_values, frames)) + len(order))
-    if is_dense and all(frame.width for frame in frames):
-        whole = pl.concat(frames, how="diagonal_relaxed")
-        return [whole.rechunk() if (np.diff(order) == 1).all() else whole[order]]
-    heights = np.array([frame.height for frame in frames])
-    owners = np.repeat(np.arange(len(frames)), heights)[order]
-    rows = order - (heights.cumsum() - heights)[owners]
-    cuts = [0, *np.flatnonzero(np.diff(owners)) + 1, len(order)]
-    return [frames[owners[start]].slice(rows[start], end - start) for start, end in pairwise(cuts)]
-
-
-def _count_values(frame: pl.DataFrame) -> int:
-    return sum(frame.height - column.null_count() for column in frame)
+            frames = to_frames(self._dicts, self._text_fields)
+            self._keep(frames, np.array(self._dict_places).reshape(-1, 2).T)
+            self.shape = fit_shape(frames[-1], self.branches, self.shape, bool(self._columns))
+        self._columns, self._runs, self._dicts, self._dict_places = None, [], [], []

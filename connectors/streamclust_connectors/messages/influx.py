@@ -1,106 +1,161 @@
-"""InfluxDB's line protocol: `measurement,tag=value field=1.5,other="text" 1693578651702386000`."""
+"""InfluxDB's line protocol: `measurement,tag=value field=1.5,other="text" 1693578651702386000`.
+
+Each line is a record of its `measurement`, tags, fields and any `time`. Many are decoded at once.
+"""
 
 import re
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import chain, compress, count
 
-from streamclust_connectors.batch import BadRecord, RejectReason, check_names
-from streamclust_connectors.messages import holes
-from streamclust_connectors.messages.holes import Hole
-from streamclust_connectors.messages.records import Record, read_number
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-_NAME = r"(?:[^,= \\\n]++|\\.)++"
-_VALUE = r'"(?:[^"\\]|\\.)*+"|[^,"\s]++'
-_MEASUREMENT = r"(?![#\[{\"\s])(?:[^, \\\n]++|\\.)++"
-_SERIES = rf"{_MEASUREMENT}(?:,{_NAME}={_NAME})*+"
-_FIELDS = rf"{_NAME}=(?:{_VALUE})(?:,{_NAME}=(?:{_VALUE}))*+"
+from streamclust_connectors.batch import BadRecord, RejectReason, plain_name
+from streamclust_connectors.messages.pivot import Cells, Indices, past_limits, pivot
+from streamclust_connectors.messages.records import check_utf8
 
-START = re.compile(rf"[ \t]*+{_SERIES} ++{_NAME}=".encode())
+# Enough of a line to tell it from JSON and from prose.
+START = re.compile(rb'[ \t]*+(?![#\[{"\s])(?:[^ \\\n]++|\\.)++ ++(?:[^,= \\\n]++|\\.)++=')
 
-_LINE = re.compile(rf"[ \t]*+({_SERIES}) ++({_FIELDS})(?: ++(-?\d{{1,19}}))?\s*", re.ASCII)
-_FIELD = re.compile(rf"({_NAME})=({_VALUE})", re.ASCII)
-_TAG = re.compile(rf"^({_MEASUREMENT})|,({_NAME})=({_NAME})", re.ASCII)
-_NUMBER = re.compile(
-    r"(-?\d{1,19})i|(\d{1,20})u|(-?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)", re.ASCII
-)
-_ESCAPED_IN_NAME = re.compile(r"\\([,= \\])")
-_ESCAPED_IN_TEXT = re.compile(r'\\(["\\])')
-_BOOLEANS = dict.fromkeys(["t", "T", "true", "True", "TRUE"], 1)
-_BOOLEANS |= dict.fromkeys(["f", "F", "false", "False", "FALSE"], 0)
+# While a line is split, each escape stands as one of Unicode's noncharacters, which are kept for
+# such uses. A name and a quoted text each undo only some of them.
+_STAND_INS = {f"\\{mark}": chr(0xFDD0 + place) for place, mark in enumerate('\\",= ')}
+_IN_NAMES = {ord(c): escape if escape[1] == '"' else escape[1] for escape, c in _STAND_INS.items()}
+_IN_TEXT = {ord(c): escape[1] if escape[1] in '\\"' else escape for escape, c in _STAND_INS.items()}
+
+_UNUSABLE = re.compile(f"(?m)^.*[\udc80-\udcff{''.join(_STAND_INS.values())}].*")
+
+_NAME, _TEXT = "[^,= ]+", '"([^"]*)"'
+_QUOTED_FIELD = re.compile(f"={_TEXT}")
+_NUMBER = r"-?[0-9]{1,19}i|[0-9]{1,20}u|-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_BOOLEANS = dict.fromkeys(["t", "T", "true", "True", "TRUE"], "1")
+_BOOLEANS |= dict.fromkeys(["f", "F", "false", "False", "FALSE"], "0")
+_FIELD = rf"{_NAME}=({_TEXT}|{_NUMBER}|{'|'.join(_BOOLEANS)})"
+_LINE = rf"^[^, ]+(,{_NAME}={_NAME})* +{_FIELD}(,{_FIELD})*( +-?[0-9]{{1,19}})?$"
 # What Go's zero time, which Telegraf writes for a reading with none, overflows to in nanoseconds.
 _NO_TIME = "-6795364578871345152"
-_LONGEST_REMEMBERED_SERIES = 512
+_FAULT = (
+    "it is not a measurement, its fields and a time, with a space between each, or a field is "
+    "neither a number, a boolean nor quoted text"
+)
 
 
 def is_line(line: bytes) -> bool:
+    return bool(START.match(line)) and not _checked([line])[1]
+
+
+def decode_lines(
+    contents: Sequence[bytes], text_fields: Collection[str]
+) -> tuple[list[pl.DataFrame], dict[int, BadRecord]]:
+    """The records of the sound lines, and the fault of each other by its place."""
+    lines, faults = _checked(contents)
+    if not lines:
+        return [], faults
+    places = np.delete(np.arange(len(contents)), list(faults))
+    cells, numbers, texts = _split(lines)
+    too_large = past_limits(cells)
+    is_wanted = np.ones(len(lines), np.bool_)
+    is_wanted[list(too_large)] = False
+
+    def make_column(name: str, chosen: Indices) -> pl.Series:
+        is_absent, values = chosen < 0, numbers[chosen]
+        if plain_name(name) in text_fields or (np.isnan(values) != is_absent).any():
+            return pl.Series(name, [texts[cell] for cell in chosen.tolist()], pl.String)
+        return pl.Series(name, values, nan_to_null=bool(is_absent.any()))
+
+    faults |= {places.item(row): bad for row, bad in too_large.items()}
+    return pivot(cells, is_wanted, make_column), faults
+
+
+def _checked(contents: Sequence[bytes]) -> tuple[list[str], dict[int, BadRecord]]:
+    """The lines that keep to the grammar, with stand-ins for escapes, and the others' faults."""
+    block = b"\n".join([content.strip() for content in contents]).decode(errors="surrogateescape")
+    block = block if block.isascii() else _UNUSABLE.sub("", block)
+    if "\\" in block:
+        for escape, stand_in in _STAND_INS.items():
+            block = block.replace(escape, stand_in)
+    lines = block.split("\n")
+    is_sound = pl.Series(lines).str.contains(_LINE).to_numpy()
+    faults = {place: _fault_of(contents[place]) for place in np.flatnonzero(~is_sound).tolist()}
+    return list(compress(lines, is_sound)) if faults else lines, faults
+
+
+def _fault_of(line: bytes) -> BadRecord:
     try:
-        return bool(START.match(line) and decode_line(line))
-    except BadRecord:
-        return False
+        check_utf8(line)
+    except BadRecord as bad:
+        return bad
+    return BadRecord(RejectReason.BAD_LINE_PROTOCOL, _FAULT)
 
 
-def decode_line(line: bytes) -> Record:
-    """The `measurement`, tags, fields and any `time`, side by side. Raises BadRecord."""
-    try:
-        parts = _LINE.fullmatch(line.decode())
-    except UnicodeDecodeError as error:
-        raise BadRecord(RejectReason.NOT_UTF8, f"byte {error.start} is not UTF-8") from None
-    if not parts:
-        raise _bad("it is not a measurement, its fields and a time, with a space between each")
-    series, fields, time = parts.groups()
-    tags = (_tags if len(series) > _LONGEST_REMEMBERED_SERIES else _known_tags)(series)
-    record = dict(tags)
-    for escaped, value in _FIELD.findall(fields):
-        name = _unescaped(escaped)
-        record[f"{name}.1" if name in tags else name] = _value(name, value)
-    if time and time != _NO_TIME:
-        record["time"] = int(time)
-    check_names(record)
-    return record
+def _split(lines: list[str]) -> tuple[Cells, NDArray[np.float64], list[str | None]]:
+    """The tags of all lines, then their fields, then their times.
 
+    Each is given as a number, or NaN, and as text. Both lists end in a cell that has no value.
+    """
+    series, _, rests = zip(*[line.partition(" ") for line in lines], strict=True)
+    known = {each: _tags(each) for each in set(series)}
+    tags = [known[each] for each in series]
+    # Once quoted text is out of the way, every separator is one.
+    pieces = _QUOTED_FIELD.split("\n".join(rests))
+    parts = [rest.lstrip(" ").partition(" ") for rest in '="'.join(pieces[::2]).split("\n")]
+    pairs = "".join([f"{fields}," for fields, _, _ in parts]).replace("i,", ",").replace("u,", ",")
+    words = pairs.replace("=", ",").split(",")
+    times = {
+        row: time
+        for row, (*_, end) in enumerate(parts)
+        if (time := end.lstrip(" ")) and time != _NO_TIME
+    }
 
-def find_holes(line: bytes) -> list[Hole]:
-    """The measurement, the value of each tag and field, and the time."""
-    text = line.decode("latin-1")  # so that places count bytes
-    if not (parts := _LINE.fullmatch(text)):
-        return []
-    tags = _TAG.finditer(text, 0, parts.end(1))
-    found = [Hole(*tag.span(1 if tag[1] else 3), holes.BARE) for tag in tags]
-    for field in _FIELD.finditer(text, *parts.span(2)):
-        start, end = field.span(2)
-        if not (number := _NUMBER.fullmatch(field[2])):
-            found.append(Hole(start, end, holes.FLAG if field[2] in _BOOLEANS else holes.STRING))
-        elif number[3]:
-            found.append(Hole(start, end, holes.NUMBER))
+    values = [*words[1::2], *times.values()]
+    numbers = pl.Series(values).cast(pl.Float64, strict=False).to_numpy(writable=True)
+    quoted = iter(pieces[1::2])
+    for cell in np.flatnonzero(np.isnan(numbers)).tolist():
+        if values[cell] == '"':
+            values[cell] = _unescaped(next(quoted), _IN_TEXT)
         else:
-            hole = Hole(start, end - 1, holes.INTEGER)
-            found.append(hole._replace(least=0) if number[2] else hole)
-    if parts[3] and parts[3] != _NO_TIME:
-        found.append(Hole(*parts.span(3), holes.INTEGER, least=0))
-    return found
+            numbers[cell] = values[cell] = _BOOLEANS[values[cell]]
+
+    tag_names, tag_values = (
+        list(chain.from_iterable(tags)),
+        chain.from_iterable(map(dict.values, tags)),
+    )
+    each = np.arange(len(lines))
+    rows = [
+        each.repeat(list(map(len, tags))),
+        each.repeat([p[0].count("=") for p in parts]),
+        list(times),
+    ]
+    names = [*tag_names, *words[:-1:2], *["time"] * len(times)]
+    cells = _named(np.concatenate(rows, dtype=np.int64, casting="unsafe"), names, len(tag_names))
+    numbers = np.concatenate([np.full(len(tag_names), np.nan), numbers, [np.nan]])
+    return cells, numbers, [*tag_values, *values, None]
 
 
-def _tags(series: str) -> Record:
-    (measurement, _, _), *tags = _TAG.findall(series)
-    named = {_unescaped(name): _unescaped(value) for _, name, value in tags}
-    return {"measurement": _unescaped(measurement), **named}
+def _tags(series: str) -> dict[str, str]:
+    pairs = (pair.partition("=") for pair in f"measurement={series}".split(","))
+    return {name: _unescaped(value, _IN_NAMES) for name, _, value in pairs}
 
 
-_known_tags = lru_cache(maxsize=10_000)(_tags)
+def _named(rows: Indices, names: list[str], n_tags: int) -> Cells:
+    """A field may share its name with a tag of its line, and then gets a suffix."""
+    codes, spellings = _factorised(names)
+    distinct = [_unescaped(name, _IN_NAMES) for name in spellings]
+    if codes[n_tags:].min() <= codes[:n_tags].max():
+        keys = rows * len(distinct) + codes
+        codes[n_tags:] += len(distinct) * np.isin(keys[n_tags:], keys[:n_tags])
+        distinct += [f"{name}.1" for name in distinct]
+    same, distinct = _factorised(distinct)
+    return Cells(rows, same[codes], distinct)
 
 
-def _value(name: str, text: str) -> float | str:
-    if number := _NUMBER.fullmatch(text):
-        return read_number(number[3] or text[:-1])
-    if text.startswith('"'):
-        return _ESCAPED_IN_TEXT.sub(r"\1", text[1:-1]) if "\\" in text else text[1:-1]
-    if text not in _BOOLEANS:
-        raise _bad(f"the field {name[:40]!r} is neither a number, a boolean nor quoted text")
-    return _BOOLEANS[text]
+def _factorised(texts: list[str]) -> tuple[Indices, list[str]]:
+    """A code for each text, rising as they first come, and the text of each code."""
+    codes = defaultdict[str, int](count().__next__)
+    return np.fromiter(map(codes.__getitem__, texts), np.int64, len(texts)), list(codes)
 
 
-def _unescaped(name: str) -> str:
-    return _ESCAPED_IN_NAME.sub(r"\1", name) if "\\" in name else name
-
-
-def _bad(detail: str) -> BadRecord:
-    return BadRecord(RejectReason.BAD_LINE_PROTOCOL, detail)
+def _unescaped(text: str, meanings: dict[int, str]) -> str:
+    return text if text.isascii() else text.translate(meanings)

@@ -11,15 +11,12 @@ import polars as pl
 from streamclust_connectors.batch import (
     MAX_DEPTH,
     MAX_FIELDS,
-    MAX_NAME_CHARS,
     BadRecord,
     RejectReason,
     check_names,
     frame_of,
     plain_name,
 )
-from streamclust_connectors.messages import holes
-from streamclust_connectors.messages.holes import QUOTED, Hole
 
 Record: TypeAlias = dict[str, Any]
 
@@ -30,11 +27,7 @@ _JSON_NAMES = {list: "an array", str: "a string", bool: "a boolean"}
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
 
 # Python's json module writes these words, which JSON lacks. They are read as null.
-_NOT_FINITE = re.compile(rb"NaN|-?Infinity")
-_STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|' + _NOT_FINITE.pattern)
-
-_KEY_OR_SCALAR = re.compile(rb'%s\s*:|(%s|[^\s,:{}\[\]"]++)' % (QUOTED, QUOTED))
-_SCALAR = holes.NUMBER | holes.NULL | holes.BOOLEAN | holes.STRING | holes.ODD_STRING
+_STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
 
 # A frame may have this many cells for each value in it, before the next frame is begun.
 MAX_SPARSENESS = 16
@@ -48,19 +41,26 @@ def parse_json(content: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any])
     except RecursionError:
         raise BadRecord(RejectReason.TOO_DEEP, _TOO_DEEP) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        if _NOT_FINITE.search(content):
+        if any(word in bytes(content) for word in (b"NaN", b"Infinity")):
             strict = _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or b"null", content)
             if strict != bytes(content):
                 return parse_json(strict, decoder)
-        try:
-            str(content, "utf-8")
-        except UnicodeDecodeError as cause:
-            raise BadRecord(RejectReason.NOT_UTF8, f"byte {cause.start} is not UTF-8") from None
+        check_utf8(content)
         raise BadRecord(RejectReason.NOT_JSON, str(error)) from None
 
 
-def as_record(value: Any) -> Record:
-    """A JSON object with its nested values under dotted names. Raises BadRecord."""
+def check_utf8(content: bytes | msgspec.Raw) -> None:
+    try:
+        str(content, "utf-8")
+    except UnicodeDecodeError as error:
+        raise BadRecord(RejectReason.NOT_UTF8, f"byte {error.start} is not UTF-8") from None
+
+
+def as_record(value: Any, branches: set[str]) -> Record:
+    """A JSON object with its nested values under dotted names. Raises BadRecord.
+
+    `branches` gains the name of each object within it.
+    """
     if value is None:
         raise BadRecord(RejectReason.NULL, "it is JSON's null")
     if not isinstance(value, dict):
@@ -70,35 +70,27 @@ def as_record(value: Any) -> Record:
         record = value
     else:
         record = {}
-        _flatten(value, "", 1, record)
+        _flatten(value, "", 1, record, branches)
     check_names(record)
     return record
 
 
-def _flatten(branch: Record | list[Any], prefix: str, depth: int, record: Record) -> None:
+def _flatten(
+    branch: Record | list[Any], prefix: str, depth: int, record: Record, branches: set[str]
+) -> None:
     if depth > MAX_DEPTH:
         raise BadRecord(RejectReason.TOO_DEEP, _TOO_DEEP)
     for name, value in branch.items() if isinstance(branch, dict) else enumerate(branch):
         path = f"{prefix}{name}"
         if type(value) in _NESTED:
-            if len(path) > MAX_NAME_CHARS:
-                check_names([path])
-            _flatten(value, f"{path}.", depth + 1, record)
+            check_names([path])
+            if type(value) is dict and len(branches) < MAX_FIELDS:
+                branches.add(path)
+            _flatten(value, f"{path}.", depth + 1, record, branches)
         else:
             record[path] = value
             if len(record) > MAX_FIELDS:
                 check_names(record)
-
-
-def find_holes(content: bytes, start: int) -> list[Hole]:
-    """Each value in the JSON that begins at `start`."""
-    tokens = _KEY_OR_SCALAR.finditer(content, start)
-    return [Hole(*token.span(), _SCALAR) for token in tokens if token[1]]
-
-
-def read_number(text: str) -> int | float:
-    """A whole number keeps all its digits, as it may be a key. Raises ValueError."""
-    return int(text) if len(text) <= 20 and text.removeprefix("-").isdigit() else float(text)
 
 
 def to_frames(records: Sequence[Record], text_fields: Collection[str]) -> list[pl.DataFrame]:

@@ -5,139 +5,157 @@ and each reading's field is its name or, lacking one, its unit.
 """
 
 import re
+from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 
 from streamclust_connectors.batch import BadRecord, RejectReason, check_count, check_names
-from streamclust_connectors.messages import holes
-from streamclust_connectors.messages.holes import QUOTED, Hole
-from streamclust_connectors.messages.records import Record, parse_json, read_number
+from streamclust_connectors.messages.records import Record, parse_json
 
 START = re.compile(rb'\s*\[\s*\{\s*"(bn|bt|bu|bv|bs|bver|n|u|v|vs|vb|vd|s|t|ut)"')
 
-_PACK = msgspec.json.Decoder(list[dict[str, Any]])
-_BASES = frozenset(["bn", "bt", "bu", "bv", "bs", "bver"])
-_LABELS = _BASES | {"bct", "n", "u", "v", "vs", "vb", "vd", "s", "sv", "t", "ut", "l", "ct"}
-_DRAFT_LABELS = frozenset(["e", "bn", "bt", "bu", "ver"])
-_VERSION = 10
-_FIRST_ABSOLUTE_TIME = 2**28  # an earlier one counts from "now", which the pack does not give
 
-# A zero adds nothing to the other part of a sum, so it can stay in the template.
-_ADDEND = rb'(?!0\s*[,}])[-0-9][^\s,}"]*+'
-_VALUE = re.compile(
-    rb'"b?t"\s*:\s*(?P<time>%s)|"bn"\s*:\s*(?P<device>%s)|"(?:b[vs]|ut)"\s*:\s*(?P<base>%s)'
-    rb'|"[vs]"\s*:\s*"?(?P<number>[-0-9][-+.0-9eE]*+)"?|"(?:vs|vd|sv)"\s*:\s*(?P<text>%s)'
-    rb'|"vb"\s*:\s*(?P<boolean>true|false)|%s' % (_ADDEND, QUOTED, _ADDEND, QUOTED, QUOTED)
-)
-_ACCEPTS = {
-    "device": holes.STRING,
-    "text": holes.STRING | holes.ODD_STRING,
-    "boolean": holes.BOOLEAN,
-}
+class _Reading(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """The labels that most packs keep to. Any other pack is first put in their terms."""
+
+    bn: str | None = None
+    bt: float | None = None
+    n: str | None = None
+    u: str | None = None
+    t: float | None = None
+    v: int | float | None = None
+
+
+class _AnyReading(_Reading, forbid_unknown_fields=False, gc=False):
+    v: int | float | str | None = None  # type: ignore[assignment]  # some writers quote it
+    s: int | float | str | None = None
+    bu: str | None = None
+    bv: int | float | bool | None = None  # in the drafts, a boolean value
+    bs: int | float | None = None
+    bver: int = 0
+    vs: str | None = None
+    vb: bool | None = None
+    vd: str | None = None
+    sv: str | None = None
+
+
+_USUAL = msgspec.json.Decoder(list[_Reading])
+_OBJECTS = msgspec.json.Decoder(list[dict[str, Any]])
+_LABELS = frozenset([*_AnyReading.__struct_fields__, "bct", "ut", "l", "ct"])
+_DRAFT_BASES = frozenset(["bn", "bt", "bu"])
+_DRAFT_LABELS = _DRAFT_BASES | {"e", "ver"}
+_VERSION = 10
+_FIRST_ABSOLUTE_TIME = 2**28  # an earlier one counts from "now", which a pack does not give
 
 
 def decode_pack(message: bytes) -> list[Record]:
     """The records of a JSON array, or none if it is not SenML. Raises BadRecord."""
+    if not START.match(message):
+        return []
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        return _records(_USUAL.decode(message))
     try:
-        readings = parse_json(message, _PACK) if START.match(message) else []
+        objects = parse_json(message, _OBJECTS)
     except BadRecord:
         return []
-    return _records(readings, {}, is_draft=False)
+    return _decode_objects(objects, is_draft=False)
 
 
 def decode_draft(value: Any) -> list[Record]:
-    """The records of a JSON object whose readings are under `e`, or none. Raises BadRecord."""
-    return _records(value["e"], value, is_draft=True) if has_draft_form(value) else []
+    """The records of the readings under an object's `e`, or none. Raises BadRecord."""
+    if type(value) is not dict or type(value.get("e")) is not list or value.keys() - _DRAFT_LABELS:
+        return []
+    if not set(map(type, value["e"])) <= {dict}:
+        return []
+    bases = {label: value[label] for label in _DRAFT_BASES.intersection(value)}
+    return _decode_objects([bases, *value["e"]], is_draft=True)
 
 
-def has_draft_form(value: Any) -> bool:
-    if type(value) is not dict or type(value.get("e")) is not list:
-        return False
-    return value.keys() <= _DRAFT_LABELS and all(type(each) is dict for each in value["e"])
-
-
-def find_holes(content: bytes, first_place: int) -> list[Hole]:
-    """The values, times and base names. Names and units say what a field is, so they stay."""
-    found: list[Hole] = []
-    places: dict[tuple[str, bytes], int] = {}
-    for value in _VALUE.finditer(content):
-        if not (kind := value.lastgroup):
-            continue
-        place = first_place + len(found)
-        hole = Hole(*value.span(kind), _ACCEPTS.get(kind, holes.NUMBER))
-        if kind in ("time", "device") and places.setdefault((kind, value[kind]), place) < place:
-            hole = hole._replace(accepts=holes.REPEAT, least=places[kind, value[kind]])
-        elif kind == "time":
-            hole = hole._replace(least=_FIRST_ABSOLUTE_TIME)
-        found.append(hole)
-    return found
-
-
-def _records(readings: list[Record], bases: Record, is_draft: bool) -> list[Record]:
-    if not _is_senml(readings, bases):
+def _records(readings: list[_Reading]) -> list[Record]:
+    """Plain records may have fields called `n` or `v` too, but seldom no others, and a name."""
+    for reading in readings:
+        if reading.n is not None or reading.bn is not None:
+            break
+    else:
         return []
     check_count(len(readings))
-    records = dict[tuple[str, float], Record]()
-    for place, reading in enumerate(readings):
-        if not is_draft and not _BASES.isdisjoint(reading):
-            bases = bases | {k: reading[k] for k in _BASES if reading.get(k) is not None}
-        try:
-            if bases.get("bver", 0) > _VERSION:
-                raise _bad(f"it is of a later version than {_VERSION}")
-            device = "" + (bases.get("bn") or "")
-            time = 0 + (bases.get("bt") or 0) + (reading.get("t") or 0)
-            name = "" + (reading.get("n") or reading.get("u") or bases.get("bu") or "value")
-            values = _values(name, reading, bases, is_draft)
-        except (TypeError, OverflowError):
-            raise _bad(f"reading {place} has a name, time or value of the wrong type") from None
-        if not values:
+    records = dict[tuple[float, str], Record]()
+    record: Record | None = None
+    device, base_time, offset = "", 0.0, None
+    for reading in readings:
+        if reading.bn is not None:
+            device, record = reading.bn, None
+        if reading.bt is not None:
+            base_time, record = reading.bt, None
+        if reading.v is None:
             continue
-        if (record := records.get((device, time))) is None:
-            record = records[device, time] = {"device": device} if device else {}
-            if time >= _FIRST_ABSOLUTE_TIME:
-                record["time"] = time
-        for name, value in values:
-            if name in record:
-                raise _bad(f"reading {place} repeats a name at one time")
-            record[name] = value
+        if record is None or reading.t != offset:
+            offset = reading.t
+            time = base_time + (offset or 0)
+            if (record := records.get((time, device))) is None:
+                record = records[time, device] = {"device": device} if device else {}
+                if time >= _FIRST_ABSOLUTE_TIME:
+                    record["time"] = time
+        name = reading.n or reading.u or "value"
+        if name in record:
+            raise _bad(f"it has the name {name[:40]!r} twice at one time")
+        record[name] = reading.v
     for record in records.values():
         check_names(record)
-    return [records[key] for key in sorted(records, key=lambda key: key[1])]
+    in_order = sorted(records, key=itemgetter(0)) if len(records) > 1 else records
+    return [records[key] for key in in_order]
 
 
-def _is_senml(readings: list[Record], bases: Record) -> bool:
-    """Plain records may have fields called `n` or `v` too, but seldom a base name, or no others."""
-    others = set[str]().union(*readings) - _LABELS
-    if any(type(each.get("bn")) is str or "bver" in each for each in (bases, *readings)):
-        for label in sorted(others):
-            if label.endswith("_"):
-                raise _bad(f"its field {label[:40]!r} must be understood, and is unknown")
-        return True
-    return not others and any(type(reading.get("n")) is str for reading in readings)
+def _decode_objects(objects: list[Record], is_draft: bool) -> list[Record]:
+    unknown = set[str]().union(*objects) - _LABELS
+    has_base = any(type(each.get("bn")) is str or "bver" in each for each in objects)
+    if not has_base and (unknown or not any(type(each.get("n")) is str for each in objects)):
+        return []
+    for label in sorted(unknown):
+        if label.endswith("_"):
+            raise _bad(f"its field {label[:40]!r} must be understood, and is unknown")
+    try:
+        return _records(_simplified(msgspec.convert(objects, list[_AnyReading]), is_draft))
+    except (msgspec.ValidationError, OverflowError) as error:
+        raise _bad(f"a name, time or value is of the wrong type: {error}") from None
 
 
-def _values(name: str, reading: Record, bases: Record, is_draft: bool) -> list[tuple[str, Any]]:
-    values = []
-    if (value := reading.get("v")) is not None:
-        values.append((name, _number(value, bases.get("bv"))))
-    else:
-        for label in ("vs", "vb", "vd", "sv", "bv" if is_draft else "v"):
-            if type(value := reading.get(label)) in (dict, list):
-                raise TypeError
-            if value is not None:
-                values.append((name, value))
-                break
-    if (value := reading.get("s")) is not None:
-        values.append((f"{name}.sum", _number(value, bases.get("bs"))))
-    return values
+def _simplified(readings: list[Any], is_draft: bool) -> list[_Reading]:
+    """With base units, values and sums applied, each value under `v`, and each sum on its own."""
+    sums: list[tuple[int, _Reading]] = []
+    unit = base_value = base_sum = None
+    for place, reading in enumerate(readings):
+        if reading.bver > _VERSION:
+            raise _bad(f"it is of a later version than {_VERSION}")
+        unit = unit if reading.bu is None else reading.bu
+        base_sum = base_sum if reading.bs is None else reading.bs
+        base_value = base_value if reading.bv is None or is_draft else reading.bv
+        reading.u = reading.u or unit
+        if reading.v is not None:
+            reading.v = _number(reading.v, base_value)
+        else:
+            others = (
+                reading.vs,
+                reading.vb,
+                reading.vd,
+                reading.sv,
+                reading.bv if is_draft else None,
+            )
+            reading.v = next((value for value in others if value is not None), None)
+        if reading.s is not None:
+            name = f"{reading.n or reading.u or 'value'}.sum"
+            sums.append((place, _Reading(n=name, t=reading.t, v=_number(reading.s, base_sum))))
+    if not sums:
+        return readings
+    return [each for _, each in sorted([*enumerate(readings), *sums], key=lambda pair: pair[0])]
 
 
-def _number(value: Any, base: Any) -> Any:
-    """Some writers quote their numbers."""
-    if type(value) not in (float, int):
+def _number(value: Any, base: float | None) -> Any:
+    if type(value) is str:
         try:
-            value = read_number(value) if type(value) is str else float(value)
+            value = int(value) if value.isdigit() else float(value)
         except ValueError:
             return value
     return value + base if base else value

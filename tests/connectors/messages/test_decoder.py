@@ -30,12 +30,6 @@ def places(batch):
     return list(zip(batch.position.tolist(), batch.part.tolist(), strict=True))
 
 
-@pytest.fixture(autouse=True)
-def quick_to_learn(monkeypatch):
-    monkeypatch.setattr("streamclust_connectors.messages.decoder.RECORDS_BEFORE_LEARNING", 1)
-    monkeypatch.setattr("streamclust_connectors.messages.decoder.LEARNING_INTERVAL", 2)
-
-
 @pytest.fixture(params=["fresh", "knows the shape"])
 def decoder(request):
     decoder = MessageDecoder()
