@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from streamclust.cli import daemon, kafka_options, options
-from streamclust.cli.retrain import trainer_alongside
+from streamclust.cli.companion import trainer_alongside
 
 log = logging.getLogger(__name__)
 

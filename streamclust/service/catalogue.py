@@ -12,7 +12,7 @@ from typing import Annotated
 import msgspec
 
 from streamclust.observe.naming import Refusal
-from streamclust.retrain.reports import MAX_MODEL_BYTES, Card, Change, History, Model, model_event
+from streamclust.retrain.cards import MAX_MODEL_BYTES, Card, Change, History, Model, model_event
 from streamclust.service.errors import ModelError
 from streamclust.service.event_log import send_events
 from streamclust.service.journal import Entry, to_chunks

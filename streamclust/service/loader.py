@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from streamclust.observe.naming import NamingMetrics, Refusal
 from streamclust.pipeline.classifier import Classifier
-from streamclust.retrain.reports import Card, History
+from streamclust.retrain.cards import Card, History
 from streamclust.retrain.steps import Child
 from streamclust.service.catalogue import Catalogue, Refused
 from streamclust.service.errors import TopicError

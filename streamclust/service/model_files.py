@@ -9,7 +9,7 @@ from streamclust.persistence import from_snapshot
 from streamclust.pipeline import SettingsError
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.windows import Windows
-from streamclust.retrain.reports import FROM_FILE, MAX_MODEL_BYTES, Card, Model
+from streamclust.retrain.cards import FROM_FILE, MAX_MODEL_BYTES, Card, Model
 from streamclust.retrain.settings import SAVED_AS
 from streamclust.service.errors import ModelError
 from streamclust.service.window_log import shape_of

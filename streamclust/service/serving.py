@@ -9,7 +9,7 @@ from dataclasses import replace
 from streamclust.observe.naming import NamingMetrics
 from streamclust.pipeline.windower import compile_windows
 from streamclust.pipeline.windows import Verdicts, Windows
-from streamclust.retrain.reports import Card, History
+from streamclust.retrain.cards import Card, History
 from streamclust.retrain.stages import import_estimators
 from streamclust.service.loader import Loaded, Loader
 from streamclust.service.partition import Partition

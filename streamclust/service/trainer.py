@@ -14,7 +14,8 @@ import msgspec
 from streamclust.observe.health import Health
 from streamclust.observe.http import serving_status
 from streamclust.observe.training import TrainerMetrics
-from streamclust.retrain.reports import Card, Model, Outcome, Round
+from streamclust.retrain.cards import Card, Model
+from streamclust.retrain.reports import Outcome, Round
 from streamclust.retrain.retrainer import Retrainer
 from streamclust.retrain.steps import Child
 from streamclust.service.catalogue import Catalogue, Live, Refused

@@ -15,7 +15,7 @@ from streamclust.pipeline import Pipeline
 from streamclust.pipeline.classifier import Classifier
 from streamclust.pipeline.sliding import TIME
 from streamclust.pipeline.windows import Windows
-from streamclust.retrain.reports import Card, Model
+from streamclust.retrain.cards import Card, Model
 from streamclust.service import catalogue as catalogue_module
 from streamclust.service import loader, ring_log
 from streamclust.service.catalogue import Catalogue, Live

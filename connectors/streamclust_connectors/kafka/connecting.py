@@ -73,9 +73,8 @@ def _make(kind: Any, options: dict[str, Any]) -> Any:
     with ExitStack() as on_failure:
 
         def network(**settings: Any) -> Any:
-            return on_failure.enter_context(
-                closing(kind.DEFAULT_CONFIG["kafka_client"](**settings))
-            )
+            usual = kind.DEFAULT_CONFIG["kafka_client"](**settings)
+            return on_failure.enter_context(closing(usual))
 
         made = kind(**options, kafka_client=network)
         on_failure.pop_all()
