@@ -69,12 +69,36 @@ def remounted(path, seed):
     return as_stream(X, y, path)
 
 
+def in_turn(name):
+    """Pairs of classes take turns as "ok" and "fault", in spells of about 30 windows.
+
+    After a few spells another pair follows, so both labels keep changing their meaning.
+    """
+
+    def make(path, seed):
+        X, y = shuffled_cases(name, seed)
+        pairs = np.random.default_rng(seed).permutation(np.unique(y))[:16].reshape(-1, 2)
+        count = max(500 // X.shape[2], 1)
+        spells = [
+            np.flatnonzero(y == kind)[turn * count : (turn + 1) * count]
+            for pair in pairs
+            for turn in range(16 // len(pairs))
+            for kind in pair
+        ]
+        labels = np.resize(["ok", "fault"], len(spells)).repeat(count)
+        return as_stream(X[np.concatenate(spells)], labels, path)
+
+    return make
+
+
 # With the length of the windows.
 STREAMS = {
     "SKAB": (skab, 32),
     "BasicMotions+class": (gaining_a_class("BasicMotions"), 32),
     "Epilepsy+class": (gaining_a_class("Epilepsy"), 64),
     "Epilepsy-turned": (remounted, 64),
+    "Words-in-turn": (in_turn("ArticularyWordRecognition"), 32),
+    "Gestures-in-turn": (in_turn("UWaveGestureLibrary"), 32),
 }
 
 

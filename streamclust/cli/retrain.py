@@ -6,7 +6,6 @@ import typer
 from typer import Option
 
 from streamclust.cli import daemon, kafka_options, options
-from streamclust.cli.companion import trainer_alongside  # noqa: F401
 from streamclust.observe.phrases import printable
 from streamclust_connectors.errors import ExpectedError
 

@@ -20,14 +20,13 @@ from streamclust.retrain.holdout import Holdout
 from streamclust.retrain.labels import Source
 from streamclust.retrain.reports import Outcome, Round, StageReport, StepFailed
 from streamclust.retrain.reports import StageOutcome as Ended
-from streamclust.retrain.rival import given_up, rival_recalls, unlearnable
+from streamclust.retrain.rival import MARGIN, given_up, rival_recalls, score_to_beat, unlearnable
 from streamclust.retrain.settings import RetrainSettings
 from streamclust.retrain.steps import Runner
 
 T = TypeVar("T")
 
 SELECTION, RIVAL, SKETCHES = "channels", "in-service", "sketches"
-MARGIN = 0.005  # of balanced accuracy, by which a challenger must win
 _LEAST_EFFORT = 0.02
 _EFFORTS_TRIED = 3
 _UNSTEADY = "dropped: either the earlier or the later windows have no readings of it"
@@ -157,10 +156,7 @@ class Contest:
         return bool(took <= self._budget)
 
     def _beats_rival(self, entry: _Entry) -> bool:
-        least = 1 / len(entry.recalls)  # chance
-        if self._holdout.is_of_states:
-            least = (least + 1) / 2  # Nobody asked for these classes, so they must be clear.
-        if fmean(entry.recalls.values()) <= max(self._rival_score or 0, least) + MARGIN:
+        if fmean(entry.recalls.values()) <= score_to_beat(self._rival_score, self._holdout):
             return False
         if lost := given_up(entry.recalls, self._rival_recalls, self._holdout):
             entry.report.outcome = Ended.GAVE_UP_A_CLASS

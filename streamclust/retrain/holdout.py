@@ -28,6 +28,7 @@ class Holdout:
     earlier: Flags
     later: Flags
     waiting: dict[str, int]  # the other classes, and how many windows each has
+    is_live_failing: bool  # whether the model in service misnamed several later windows
 
     @classmethod
     def of(cls, windows: Windows, labelling: Labelling, live: Card | None = None) -> Self:
@@ -48,7 +49,8 @@ class Holdout:
             else:
                 waiting[name] = len(group)
         classes, sources = labelling.classes[ready], labelling.sources[ready]
-        return cls(windows[ready], classes, sources, earlier[ready], later[ready], waiting)
+        parts = windows[ready], classes, sources, earlier[ready], later[ready]
+        return cls(*parts, waiting, bool(np.sum(is_mistaken & later & ready) >= _MIN_LATER))
 
     @property
     def counts(self) -> dict[str, int]:

@@ -5,15 +5,7 @@ from enum import StrEnum
 import msgspec
 
 from streamclust.observe.phrases import listed
-from streamclust.retrain.cards import (  # noqa: F401
-    FROM_FILE,
-    MAX_MODEL_BYTES,
-    Card,
-    Change,
-    History,
-    Model,
-    model_event,
-)
+from streamclust.retrain.cards import Model
 
 _LISTED_CLASSES = 5
 
