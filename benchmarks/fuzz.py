@@ -69,6 +69,9 @@ def sound_messages():
         arrow.getvalue(),
         table.write_ipc_stream(None).getvalue(),
         b'[{"bn":"a/","bt":1.9e9,"n":"x","v":1},{"n":"y","vs":"on","t":2}]',
+        b'[{"bn":"a/","bt":1.9e9,"n":"x","v":1},{"n":"y","u":"m","v":2.5,"t":-2}]',
+        b'[{"bver":10,"bu":"m","bv":1,"bs":2,"v":1,"s":3},{"n":"y","vb":true,"own":{}}]',
+        b'a\\ b,id=\\\\ x=-1e3,u=3u,s="\\"=,",id=F',
         b'1900000000000,{"e":[{"n":"x","v":"1.5"},{"n":"s","sv":"a"}],"bt":1900000000000}',
         b'arm,id=a\\=2 x=1.5,n=3i,s="a b",t=t 1900000000000000000\narm x=2\n',
     ]
@@ -81,7 +84,8 @@ def sound_files():
     rows = table.write_csv(include_header=False).encode()
     with zipfile.ZipFile(zipped := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", csv)
-    pl.DataFrame(records(25)).write_parquet(parquet := io.BytesIO(), compression="uncompressed")
+    nested = pl.DataFrame(records(25)).with_columns(ports=[80, 443], raw=b"\xff")
+    nested.write_parquet(parquet := io.BytesIO(), compression="uncompressed")
     kinds = ["numeric", "string", "integer", "{idle,load}", "real", "{true,false}"]
     arff = "".join(f"@attribute {n} {k}\n" for n, k in zip(table.columns, kinds, strict=True))
     zeek = "#separator \\x2c\n#fields,ts,a,p,b,x,c\n#types,time,string,port,enum,double,string\n"
@@ -90,7 +94,9 @@ def sound_files():
         *(csv, rows, gzip.compress(csv, mtime=0), zipped.getvalue(), parquet.getvalue()),
         b"Title;;\n\n" + table.write_csv(separator=";", decimal_comma=True).encode(),
         f"@relation r\n{arff}@data\n".encode() + rows,
-        zeek.encode() + rows,
+        f"@relation r\n{arff}@data\n".encode() + b"{0 1,1 'a b',3 load}, {2}\n1\ta 2 idle 3 true\n",
+        zeek.encode() + rows.replace(b"k1", rb"k\x2c\\"),
+        table.write_csv(decimal_comma=True, quote_style="always").encode(),
         json.dumps(records(4), indent=1).encode(),
     ]
 

@@ -1,7 +1,7 @@
 """Gathers records with their places, each kind apart, and turns many at a time into columns."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,8 @@ BLOCK = 256
 _DICTS_AT_ONCE = 2_048
 _LINE_BYTES_AT_ONCE = 1 << 19
 
+_Run: TypeAlias = tuple[int, int, int]  # first position, first part, records
+
 
 class Collector:
     """Takes rows of `shape`, dicts, lines and tables. `shape` changes to suit the dicts."""
@@ -33,11 +35,11 @@ class Collector:
         self._places = [np.empty((2, 0), np.int64)]  # the position and part of each of their rows
         self._columns: Columns | None = None
         self._rows: list[Any] = []  # those that follow the columns
-        self._runs: list[tuple[int, int, int]] = []  # of both: first position, first part, records
+        self._runs: list[_Run] = []  # of both
         self._dicts: list[Record] = []
-        self._dict_places: list[int] = []
+        self._dict_runs: list[_Run] = []
         self._lines: list[bytes] = []
-        self._line_places: list[int] = []
+        self._line_runs: list[_Run] = []
         self._line_bytes = 0
 
     def __len__(self) -> int:
@@ -55,24 +57,23 @@ class Collector:
         if len(self._rows) >= BLOCK:
             self._rows_to_columns()
 
-    def add_dicts(self, records: list[Record], position: int, first_part: int) -> None:
+    def add_dicts(self, records: list[Record], position: int, part: int) -> None:
         self._count += len(records)
         self._dicts += records
-        for part in range(first_part, first_part + len(records)):
-            self._dict_places += position, part
+        self._dict_runs.append((position, part, len(records)))
         if len(self._dicts) >= _DICTS_AT_ONCE:
             self._finish_rows_and_dicts()
 
     def add_table(self, table: pl.DataFrame, position: int) -> None:
         self._count += table.height
-        self._keep([table], np.array([np.full(table.height, position), np.arange(table.height)]))
+        self._keep([table], _places_of([(position, 0, table.height)]))
 
-    def add_line(self, line: bytes, position: int, part: int) -> None:
-        """One line of InfluxDB's protocol."""
-        self._count += 1
-        self._lines.append(line)
-        self._line_places += position, part
-        self._line_bytes += len(line)
+    def add_lines(self, lines: Sequence[bytes], position: int, part: int) -> None:
+        """Lines of InfluxDB's protocol, placed as rows are."""
+        self._count += len(lines)
+        self._line_runs.append((position, part, len(lines)))
+        self._lines += lines
+        self._line_bytes += sum(map(len, lines))
         if self._line_bytes >= _LINE_BYTES_AT_ONCE:
             self._finish_lines()
 
@@ -94,14 +95,14 @@ class Collector:
         if not self._lines:
             return
         frames, faults = decode_lines(self._lines, self._text_fields)
-        places = np.array(self._line_places).reshape(-1, 2)
-        self._keep(frames, np.delete(places, list(faults), axis=0).T)
+        places = _places_of(self._line_runs)
+        self._keep(frames, np.delete(places, list(faults), axis=1))
         for line, bad in faults.items():
-            position, part = places[line].tolist()
+            position, part = places[:, line].tolist()
             self._rejects.append(
                 bad.at(position, part, None if part == ALONE else self._lines[line])
             )
-        self._lines, self._line_places, self._line_bytes = [], [], 0
+        self._lines, self._line_runs, self._line_bytes = [], [], 0
 
     def _rows_to_columns(self) -> None:
         if self.shape and self._rows:
@@ -112,13 +113,17 @@ class Collector:
     def _finish_rows_and_dicts(self) -> None:
         self._rows_to_columns()
         if self._columns:
-            position, part, count = np.array(self._runs).T
-            steps = np.arange(count.sum()) - np.repeat(count.cumsum() - count, count)
-            position, part = np.repeat(position, count), np.repeat(part, count)
-            places = [position + steps * (part == ALONE), part + steps * (part != ALONE)]
-            self._keep([self._columns.to_frame(self._text_fields)], np.array(places))
+            self._keep([self._columns.to_frame(self._text_fields)], _places_of(self._runs))
         if self._dicts:
             frames = to_frames(self._dicts, self._text_fields)
-            self._keep(frames, np.array(self._dict_places).reshape(-1, 2).T)
+            self._keep(frames, _places_of(self._dict_runs))
             self.shape = fit_shape(frames[-1], self.branches, self.shape, bool(self._columns))
-        self._columns, self._runs, self._dicts, self._dict_places = None, [], [], []
+        self._columns, self._runs, self._dicts, self._dict_runs = None, [], [], []
+
+
+def _places_of(runs: list[_Run]) -> Indices:
+    """The position and the part of each record, as two rows."""
+    position, part, count = np.array(runs).T
+    steps = np.arange(count.sum()) - np.repeat(count.cumsum() - count, count)
+    position, part = np.repeat(position, count), np.repeat(part, count)
+    return np.array([position + steps * (part == ALONE), part + steps * (part != ALONE)])

@@ -52,8 +52,7 @@ class MessageDecoder:
         found = Collector(self._shape, self._text_fields)
         for start in range(0, len(messages), BLOCK):
             block = messages[start : start + min(BLOCK, max(max_records - len(found), 0))]
-            if rows := _decode_alike(block, found.shape):
-                found.add_rows(rows, start, ALONE)
+            if _add_alike(block, start, ALONE, found):
                 continue
             for position, message in enumerate(block, start):
                 if len(found) >= max_records:
@@ -71,7 +70,7 @@ class MessageDecoder:
             found.add_table(arrow.decode_arrow(message, self._text_fields), position)
         elif _ARRAY_START.match(message):
             _decode_array(message, position, found)
-        elif b"\n" in message.rstrip() and influx.START.match(message):
+        elif influx.START.match(message) and b"\n" in message.rstrip():
             _decode_parts(_lines_of(message), position, found)
         else:
             try:
@@ -83,22 +82,26 @@ class MessageDecoder:
                 _decode_parts(lines, position, found)
 
 
-def _decode_alike(messages: Sequence[Any], shape: Shape | None) -> list[Any]:
-    """A row for each message if they are all records of this shape, and otherwise none."""
-    with suppress(*MISMATCH):
-        if shape and messages and max(map(len, messages)) <= MAX_MESSAGE_BYTES:
-            return list(map(shape.decode, messages))
-    return []
+def _add_alike(contents: Sequence[Any], position: int, part: int, found: Collector) -> bool:
+    """Add them all at once, if each is a record of the known shape, or each is a line."""
+    try:
+        if not contents or max(map(len, contents)) > MAX_MESSAGE_BYTES:
+            return False
+        are_lines = influx.are_lines(contents)
+        rows = list(map(found.shape.decode, contents)) if found.shape and not are_lines else []
+    except MISMATCH:
+        return False
+    if are_lines:
+        found.add_lines(contents, position, part)
+    elif rows:
+        found.add_rows(rows, position, part)
+    return are_lines or bool(rows)
 
 
 def _decode_text(content: bytes, position: int, part: int, found: Collector) -> int:
     """Add a message, line or element, and count its records. The older SenML gives several."""
     timed = _TIME_BEFORE_JSON.match(content)
-    if not timed and influx.START.match(content):
-        found.add_line(content, position, part)
-        return 1
-    if not timed and (rows := _decode_alike([content], found.shape)):
-        found.add_rows(rows, position, part)
+    if not timed and _add_alike([content], position, part, found):
         return 1
     value = parse_json(content[timed.end() :] if timed else content, _ANY)
     records = senml.decode_draft(value) or [as_record(value, found.branches)]
@@ -146,9 +149,8 @@ def _decode_parts(contents: Sequence[bytes | msgspec.Raw], position: int, found:
     part = 0
     for start in range(0, len(contents), BLOCK):
         block = contents[start : start + BLOCK]
-        if rows := _decode_alike(block, found.shape):
-            found.add_rows(rows, position, part)
-            part += len(rows)
+        if _add_alike(block, position, part, found):
+            part += len(block)
             continue
         for content in map(bytes, block):
             try:

@@ -5,7 +5,7 @@ Each line is a record of its `measurement`, tags, fields and any `time`. Many ar
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, compress, count
 
 import numpy as np
@@ -16,8 +16,10 @@ from streamclust_connectors.batch import BadRecord, RejectReason, plain_name
 from streamclust_connectors.messages.pivot import Cells, Indices, past_limits, pivot
 from streamclust_connectors.messages.records import check_utf8
 
-# Enough of a line to tell it from JSON and from prose.
-START = re.compile(rb'[ \t]*+(?![#\[{"\s])(?:[^ \\\n]++|\\.)++ ++(?:[^,= \\\n]++|\\.)++=')
+# Enough of a line to tell it from prose, from Arrow, and from JSON, which may follow a time.
+START = re.compile(
+    rb'[ \t]*+(?![#\[{"\s]|\d++,\{)(?:[^ \\\n\0]++|\\.)++ ++(?:[^,= \\\n\0]++|\\.)++='
+)
 
 # While a line is split, each escape stands as one of Unicode's noncharacters, which are kept for
 # such uses. A name and a quoted text each undo only some of them.
@@ -42,8 +44,13 @@ _FAULT = (
 )
 
 
+def are_lines(contents: Sequence[bytes]) -> bool:
+    """Whether each looks like one line, so that only `decode_lines` can find fault with it."""
+    return all(map(START.match, contents)) and b"\n" not in b"".join(map(bytes.rstrip, contents))
+
+
 def is_line(line: bytes) -> bool:
-    return bool(START.match(line)) and not _checked([line])[1]
+    return are_lines([line]) and not _checked([line])[1]
 
 
 def decode_lines(
@@ -98,40 +105,34 @@ def _split(lines: list[str]) -> tuple[Cells, NDArray[np.float64], list[str | Non
     series, _, rests = zip(*[line.partition(" ") for line in lines], strict=True)
     known = {each: _tags(each) for each in set(series)}
     tags = [known[each] for each in series]
+    tag_names = list(chain.from_iterable(tags))
     # Once quoted text is out of the way, every separator is one.
     pieces = _QUOTED_FIELD.split("\n".join(rests))
-    parts = [rest.lstrip(" ").partition(" ") for rest in '="'.join(pieces[::2]).split("\n")]
-    pairs = "".join([f"{fields}," for fields, _, _ in parts]).replace("i,", ",").replace("u,", ",")
+    unquoted = '="'.join(pieces[::2]).split("\n")
+    fields, _, ends = zip(*[rest.lstrip(" ").partition(" ") for rest in unquoted], strict=True)
+    pairs = ",".join([*fields, ""]).replace("i,", ",").replace("u,", ",")
     words = pairs.replace("=", ",").split(",")
-    times = {
-        row: time
-        for row, (*_, end) in enumerate(parts)
-        if (time := end.lstrip(" ")) and time != _NO_TIME
-    }
+    times = {row: end for row, end in enumerate(map(str.strip, ends)) if end and end != _NO_TIME}
 
-    values = [*words[1::2], *times.values()]
-    numbers = pl.Series(values).cast(pl.Float64, strict=False).to_numpy(writable=True)
-    quoted = iter(pieces[1::2])
-    for cell in np.flatnonzero(np.isnan(numbers)).tolist():
-        if values[cell] == '"':
-            values[cell] = _unescaped(next(quoted), _IN_TEXT)
-        else:
-            numbers[cell] = values[cell] = _BOOLEANS[values[cell]]
-
-    tag_names, tag_values = (
-        list(chain.from_iterable(tags)),
-        chain.from_iterable(map(dict.values, tags)),
-    )
-    each = np.arange(len(lines))
-    rows = [
-        each.repeat(list(map(len, tags))),
-        each.repeat([p[0].count("=") for p in parts]),
-        list(times),
-    ]
-    names = [*tag_names, *words[:-1:2], *["time"] * len(times)]
-    cells = _named(np.concatenate(rows, dtype=np.int64, casting="unsafe"), names, len(tag_names))
+    rows = np.arange(len(lines))
+    tag_rows = rows.repeat(list(map(len, tags)))
+    field_rows = rows.repeat([each.count("=") for each in fields])
+    rows = np.concatenate([tag_rows, field_rows, np.array(list(times), np.int64)])
+    cells = _named(rows, [*tag_names, *words[:-1:2], *["time"] * len(times)], len(tag_names))
+    numbers, texts = _values([*words[1::2], *times.values()], quoted=iter(pieces[1::2]))
     numbers = np.concatenate([np.full(len(tag_names), np.nan), numbers, [np.nan]])
-    return cells, numbers, [*tag_values, *values, None]
+    return cells, numbers, [*chain.from_iterable(map(dict.values, tags)), *texts, None]
+
+
+def _values(words: list[str], quoted: Iterator[str]) -> tuple[NDArray[np.float64], list[str]]:
+    """A word is a number, a boolean, or a quote that stands for the next of `quoted`."""
+    numbers = pl.Series(words).cast(pl.Float64, strict=False).to_numpy(writable=True)
+    for cell in np.flatnonzero(np.isnan(numbers)).tolist():
+        if words[cell] == '"':
+            words[cell] = _unescaped(next(quoted), _IN_TEXT)
+        else:
+            numbers[cell] = words[cell] = _BOOLEANS[words[cell]]
+    return numbers, words
 
 
 def _tags(series: str) -> dict[str, str]:

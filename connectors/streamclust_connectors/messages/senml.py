@@ -5,7 +5,7 @@ and each reading's field is its name or, lacking one, its unit.
 """
 
 import re
-from contextlib import suppress
+from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
@@ -54,8 +54,10 @@ def decode_pack(message: bytes) -> list[Record]:
     """The records of a JSON array, or none if it is not SenML. Raises BadRecord."""
     if not START.match(message):
         return []
-    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+    try:
         return _records(_USUAL.decode(message))
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        pass
     try:
         objects = parse_json(message, _OBJECTS)
     except BadRecord:
@@ -81,7 +83,7 @@ def _records(readings: list[_Reading]) -> list[Record]:
     else:
         return []
     check_count(len(readings))
-    records = dict[tuple[float, str], Record]()
+    records: dict[tuple[float, str], Record] = {}
     record: Record | None = None
     device, base_time, offset = "", 0.0, None
     for reading in readings:
@@ -109,9 +111,10 @@ def _records(readings: list[_Reading]) -> list[Record]:
 
 
 def _decode_objects(objects: list[Record], is_draft: bool) -> list[Record]:
-    unknown = set[str]().union(*objects) - _LABELS
-    has_base = any(type(each.get("bn")) is str or "bver" in each for each in objects)
-    if not has_base and (unknown or not any(type(each.get("n")) is str for each in objects)):
+    labels = frozenset().union(*objects)
+    unknown = labels - _LABELS
+    has_base = "bver" in labels or ("bn" in labels and _has_text(objects, "bn"))
+    if not has_base and (unknown or not _has_text(objects, "n")):
         return []
     for label in sorted(unknown):
         if label.endswith("_"):
@@ -120,6 +123,10 @@ def _decode_objects(objects: list[Record], is_draft: bool) -> list[Record]:
         return _records(_simplified(msgspec.convert(objects, list[_AnyReading]), is_draft))
     except (msgspec.ValidationError, OverflowError) as error:
         raise _bad(f"a name, time or value is of the wrong type: {error}") from None
+
+
+def _has_text(objects: list[Record], label: str) -> bool:
+    return str in map(type, map(dict.get, objects, repeat(label)))
 
 
 def _simplified(readings: list[Any], is_draft: bool) -> list[_Reading]:
@@ -136,14 +143,10 @@ def _simplified(readings: list[Any], is_draft: bool) -> list[_Reading]:
         if reading.v is not None:
             reading.v = _number(reading.v, base_value)
         else:
-            others = (
-                reading.vs,
-                reading.vb,
-                reading.vd,
-                reading.sv,
-                reading.bv if is_draft else None,
-            )
-            reading.v = next((value for value in others if value is not None), None)
+            for value in (reading.vs, reading.sv, reading.vb, reading.vd):
+                reading.v = reading.v if value is None else value
+            if is_draft and reading.v is None:
+                reading.v = reading.bv
         if reading.s is not None:
             name = f"{reading.n or reading.u or 'value'}.sum"
             sums.append((place, _Reading(n=name, t=reading.t, v=_number(reading.s, base_sum))))

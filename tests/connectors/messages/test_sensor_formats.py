@@ -1,6 +1,8 @@
 """SenML and InfluxDB's line protocol."""
 
 import json
+import random
+import re
 
 import pytest
 
@@ -100,3 +102,65 @@ def test_a_key_in_line_protocol_or_senml_keeps_all_its_digits():
     messages = [b"cpu id=9007199254740993i", b'[{"n":"id","v":7}]']
     [frame] = MessageDecoder(["id"]).decode(messages).frames
     assert frame["id"].to_list() == ["9007199254740993", "7"]
+
+
+def test_json_after_a_time_is_not_taken_for_line_protocol():
+    assert decode('1900000000,{"note":"a=b c=1"}')[0] == [{"time": 1.9e9, "note": "a=b c=1"}]
+
+
+def as_line(record, tags):
+    def name(text):
+        return re.sub(r"([,= \\])", r"\\\1", text)
+
+    def value(each):
+        if isinstance(each, str):
+            return '"' + re.sub(r'(["\\])', r"\\\1", each) + '"'
+        return f"{each}i" if type(each) is int else str(each)
+
+    series = [name(record["measurement"]), *(f"{name(t)}={name(record[t])}" for t in tags)]
+    others = record.keys() - {"measurement", "time", *tags}
+    fields = ",".join(f"{name(field)}={value(record[field])}" for field in sorted(others))
+    return f"{','.join(series)} {fields} {record.get('time', '')}"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_block_of_lines_gives_back_the_records_that_were_written(seed):
+    chance = random.Random(seed)
+
+    def text():
+        return "w" + "".join(chance.choices('iut,= "\\é', k=chance.randrange(4)))
+
+    names, records, lines = list({text(): 0 for _ in range(4 ** (seed + 1) + 9)}), [], []
+    for row in range(400):
+        *tags, count, flag, note = chance.sample(names, chance.randrange(3, 6))
+        record = {"measurement": text(), count: chance.choice([row, row / 7]), flag: row % 2 == 0}
+        record |= {name: text() for name in (*tags, note)} | ({"time": row} if row % 3 else {})
+        records.append(record)
+        lines.append(as_line(record, tags))
+    bad = {7: "cpu x=", 99: "cpu x=1 " + "9" * 20, 200: "cpu " + "x" * 300 + "=1"}
+    for place, line in bad.items():
+        lines.insert(place, line)
+    decoded, rejects = decode(*lines)
+
+    def plain(record):
+        return {n: v if str(v).startswith("w") else float(v) for n, v in record.items()}
+
+    assert list(map(plain, decoded)) == list(map(plain, records))
+    assert rejects == [(7, "bad_line_protocol"), (99, "bad_line_protocol"), (200, "too_large")]
+
+
+def test_lines_with_nothing_in_common_take_room_in_proportion():
+    wide = "cpu " + ",".join(f"f{n}=1" for n in range(1_024))
+    lines = [f"cpu field{n}=1".encode() for n in range(2_000)]
+    batch = MessageDecoder().decode([wide.encode(), b"cpu x=\xff", *lines])
+    assert [reject.reason for reject in batch.rejects] == ["too_many_fields", "not_utf8"]
+    assert len(batch) == sum(frame.height for frame in batch.frames) == 2_000
+    assert sum(frame.height * frame.width for frame in batch.frames) < 50 * 2_000
+
+
+def test_formats_that_are_decoded_apart_keep_their_order():
+    forms = ['{"x":%d}', "cpu x=%d", '[{"n":"x","v":%d}]', '{"x":"%d"}']
+    decoder = MessageDecoder()
+    for _ in range(2):
+        batch = decoder.decode([(forms[n % 4] % n).encode() for n in range(40)])
+        assert batch.frames[0]["x"].cast(float).to_list() == batch.position.tolist() == [*range(40)]
