@@ -4,6 +4,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing
 from functools import lru_cache
 
 from kafka.partitioner import murmur2
@@ -11,6 +12,7 @@ from kafka.partitioner import murmur2
 from streamclust.pipeline import Roles
 from streamclust.pipeline.where import Where
 from streamclust.service.answers import json_arrays
+from streamclust.service.garbage import collector_paused
 from streamclust.service.settings import ServiceSettings
 from streamclust.service.topics import Topic, message_limit
 from streamclust_connectors.batch import Batch
@@ -36,13 +38,12 @@ class Feeder:
         self._rate = rate
         self._per_message = per_message
         client = open_client(settings, settings.group_id)
-        admin = Admin(settings)
-        shape = admin.describe(settings.topic)
-        self.created = shape is None
-        if shape is None:
-            admin.create(settings.topic, shape := TopicInfo(partitions, _BROKER_DEFAULT), {})
-        limit = message_limit(admin.configuration(settings.topic))
-        admin.close()
+        with closing(Admin(settings)) as admin:
+            shape = admin.describe(settings.topic)
+            self.created = shape is None
+            if shape is None:
+                admin.create(settings.topic, shape := TopicInfo(partitions, _BROKER_DEFAULT), {})
+            limit = message_limit(admin.configuration(settings.topic))
         self.topic = Topic(settings.topic, shape.partitions, limit)
         self._writer = client.writer(None, message_limit=limit)
         self._turns = itertools.cycle(range(shape.partitions))
@@ -67,6 +68,7 @@ class Feeder:
     def close(self) -> None:
         self._writer.close()
 
+    @collector_paused()
     def _deliver(self, keys: list[bytes | None], records: list[bytes]) -> None:
         outgoing: dict[int, list[tuple[bytes | None, bytes]]] = defaultdict(list)
         for key, value in self._messages(keys, records):

@@ -12,6 +12,7 @@ from streamclust.online import IBFsART
 from streamclust.pipeline import Pipeline
 from streamclust.service.batching import IDLE_WAIT, Batcher
 from streamclust.service.following import ControlFollower
+from streamclust.service.garbage import collector_paused
 from streamclust.service.key_check import KeyCheck
 from streamclust.service.partition import Partition
 from streamclust.service.role_log import RoleLog
@@ -166,8 +167,9 @@ class Session:
 
     def _commit(self, partitions: list[Partition]) -> None:
         """Each partition has its own transaction. They run together, as most of one is waiting."""
-        commits = [self._committers.submit(partition.commit) for partition in partitions]
-        wait(commits)
+        with collector_paused():
+            commits = [self._committers.submit(partition.commit) for partition in partitions]
+            wait(commits)
         for partition, commit in zip(partitions, commits, strict=True):
             results = commit.result()
             self._health.answered()

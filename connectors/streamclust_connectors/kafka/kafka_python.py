@@ -201,11 +201,12 @@ class _Writer:
         keys: Sequence[bytes | None],
         values: Sequence[bytes | None],
     ) -> None:
-        send = self._producer.send
+        # One time for all saves reading the clock, and makes each message's smaller.
+        send, now, headers = self._producer.send, int(time.time() * 1000), list[Any]()
         # A ValueError is for a partition so new that the broker asked has yet to hear of it.
         with as_broker_errors(ValueError):
             self._deliveries += [
-                send(topic, value, key, None, partition)
+                send(topic, value, key, headers, partition, now)
                 for key, value in zip(keys, values, strict=True)
             ]
 
