@@ -12,7 +12,6 @@ from kafka.partitioner import murmur2
 from streamclust.pipeline import Roles
 from streamclust.pipeline.where import Where
 from streamclust.service.answers import json_arrays
-from streamclust.service.garbage import collector_paused
 from streamclust.service.settings import ServiceSettings
 from streamclust.service.topics import Topic, message_limit
 from streamclust_connectors.batch import Batch
@@ -68,7 +67,6 @@ class Feeder:
     def close(self) -> None:
         self._writer.close()
 
-    @collector_paused()
     def _deliver(self, keys: list[bytes | None], records: list[bytes]) -> None:
         outgoing: dict[int, list[tuple[bytes | None, bytes]]] = defaultdict(list)
         for key, value in self._messages(keys, records):
