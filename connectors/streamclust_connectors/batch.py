@@ -173,6 +173,11 @@ def check_count(records: int) -> None:
         raise BadRecord(RejectReason.TOO_LARGE, detail)
 
 
+def count_byte(content: bytes, character: str) -> int:
+    """Several times as quick as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
+
+
 def plain_name(name: str) -> str:
     """A field's name without the padding and letter case that differ between exports."""
     return name.strip().casefold()

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 import polars as pl
 
-from streamclust_connectors.batch import BadRecord, Batch, Reject, RejectReason
+from streamclust_connectors.batch import BadRecord, Batch, Reject, RejectReason, count_byte
 from streamclust_connectors.files.columns import ColumnReader
 from streamclust_connectors.files.layout import Layout
 from streamclust_connectors.files.rows import UNFINISHED, Row
-from streamclust_connectors.files.text import UNDECODED, Chunk, count_byte
+from streamclust_connectors.files.text import UNDECODED, Chunk
 
 _TOTALS = re.compile(
     r"\W*((grand |sub)?totals?|sum|average|avg|mean|median|(min|max)(imum)?|count|std(ev)?)"

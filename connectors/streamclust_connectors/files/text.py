@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from streamclust_connectors.batch import MAX_MESSAGE_BYTES
+from streamclust_connectors.batch import MAX_MESSAGE_BYTES, count_byte
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.content import Content, open_content
 from streamclust_connectors.files.options import TableOptions
@@ -84,11 +82,6 @@ def growing(chunks: Iterator[Chunk], lines: int) -> Iterator[Chunk]:
     while not head.is_last and head.text.count("\n") < lines and len(head.text) < MAX_MESSAGE_BYTES:
         later = next(chunks)
         yield (head := Chunk(head.first_line, head.text + later.text, later.is_last))
-
-
-def count_byte(content: bytes, character: str) -> int:
-    """Five times as quick as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
 
 
 def _refuse_if_not_text(name: str, head: bytes) -> None:

@@ -9,7 +9,6 @@ from itertools import islice
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from streamclust_connectors.batch import (
     ALONE,
@@ -19,6 +18,7 @@ from streamclust_connectors.batch import (
     Batch,
     RejectReason,
     check_count,
+    count_byte,
     plain_name,
 )
 from streamclust_connectors.messages import arrow, influx, senml
@@ -115,7 +115,7 @@ def _decode_array(message: bytes, position: int, found: Collector) -> None:
     if records := senml.decode_pack(message):
         found.add_dicts(records, position, 0)
         return
-    if found.shape and _count_braces(message) <= MAX_MESSAGE_RECORDS:
+    if found.shape and count_byte(message, "{") <= MAX_MESSAGE_RECORDS:
         with suppress(*MISMATCH):
             if rows := found.shape.decode_array(message):
                 found.add_rows(rows, position, 0)
@@ -126,10 +126,6 @@ def _decode_array(message: bytes, position: int, found: Collector) -> None:
     if not any(memoryview(element)[0] == ord("{") for element in elements):
         raise BadRecord(RejectReason.NOT_AN_OBJECT, "it is an array with no object in it")
     _decode_parts(elements, position, found)
-
-
-def _count_braces(message: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(message, np.uint8) == ord("{")))
 
 
 def _lines_of(message: bytes) -> list[bytes]:

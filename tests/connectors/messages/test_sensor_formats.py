@@ -93,6 +93,10 @@ def test_line_protocol_refuses_a_value_of_no_type(value):
     assert decode(f"cpu x={value}") == ([], [(0, "bad_line_protocol")])
 
 
+def test_a_line_with_a_space_that_is_not_escaped_is_not_blamed_on_json():
+    assert decode("cpu,site=New York x=1") == ([], [(0, "bad_line_protocol")])
+
+
 def test_line_protocol_keeps_a_tag_and_a_field_of_one_name():
     expected = {"measurement": "cpu", "x": "a\\", "x.1": 1, "time": 5}
     assert decode("  cpu,x=a\\\\  x=1  5") == ([expected], [])
