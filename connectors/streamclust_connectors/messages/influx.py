@@ -17,7 +17,7 @@ from streamclust_connectors.messages.pivot import Cells, Indices, past_limits, p
 from streamclust_connectors.messages.records import check_utf8
 
 # Enough of a line to tell it from prose, from Arrow, and from JSON, which may follow a time.
-START = re.compile(rb'[ \t]*+(?![#\[{"\s\xff]|\d++,\{)[^ \n\0]++ [^=\n\0]++=')
+START = re.compile(rb'[ \t]*+(?![#\[{"\s\xff]|\d++,\{)[^ \n\0]++ [^=\n\0]*+=')
 
 # While a line is split, each escape stands as one of Unicode's noncharacters, which are kept for
 # such uses. A name and a quoted text each undo only some of them.
