@@ -84,7 +84,7 @@ def sound_files():
     rows = table.write_csv(include_header=False).encode()
     with zipfile.ZipFile(zipped := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", csv)
-    nested = pl.DataFrame(records(25)).with_columns(ports=[80, 443], raw=b"\xff")
+    nested = pl.DataFrame(records(25)).with_columns(raw=b"\xff")
     nested.write_parquet(parquet := io.BytesIO(), compression="uncompressed")
     kinds = ["numeric", "string", "integer", "{idle,load}", "real", "{true,false}"]
     arff = "".join(f"@attribute {n} {k}\n" for n, k in zip(table.columns, kinds, strict=True))

@@ -9,7 +9,6 @@ import polars as pl
 from streamclust_connectors.batch import (
     ALONE,
     MAX_DEPTH,
-    MAX_FIELDS,
     Batch,
     Source,
     frame_of,
@@ -51,32 +50,20 @@ def read_parquet(
 
 
 def _flattened(name: str, table: pl.LazyFrame) -> pl.LazyFrame:
-    """Structs and lists get dotted names, as nested JSON does."""
+    """Structs get dotted names, as nested JSON does. A list's size is unknown until it is read."""
     for _ in range(MAX_DEPTH):
         schema = table.collect_schema()
         check_columns(name, schema.names())
-        if not (nested := [field for field, kind in schema.items() if kind.is_nested()]):
-            return table
-        if lists := [field for field in nested if schema[field] != pl.Struct]:
-            table = _lists_as_structs(name, table, lists)
-        table = table.unnest(pl.selectors.by_name(nested), separator=".")
-    raise InputError(f"{name}: a column is nested more than {MAX_DEPTH} deep")
-
-
-def _lists_as_structs(name: str, table: pl.LazyFrame, fields: list[str]) -> pl.LazyFrame:
-    schema = table.collect_schema()
-    columns = [pl.nth(schema.names().index(field)) for field in fields]
-    lists = [
-        column.arr.to_list() if schema[field] == pl.Array else column
-        for field, column in zip(fields, columns, strict=True)
-    ]
-    longest = table.select(each.list.len().max().fill_null(0) for each in lists).collect().row(0)
-    if sum(longest) > MAX_FIELDS:
-        raise InputError(f"{name}: the lists in {fields[0]!r} make over {MAX_FIELDS:,} columns")
-    return table.with_columns(
-        each.list.to_struct([str(place) for place in range(max(length, 1))])
-        for each, length in zip(lists, longest, strict=True)
-    )
+        if not (structs := [field for field, kind in schema.items() if kind == pl.Struct]):
+            break
+        table = table.unnest(pl.selectors.by_name(structs), separator=".")
+    for field, kind in table.collect_schema().items():
+        if kind.is_nested():
+            raise InputError(
+                f"{name}: the column {field!r} holds lists, or is nested more than "
+                f"{MAX_DEPTH} deep; drop it, or save the table as JSON Lines"
+            )
+    return table
 
 
 def _respelling(names: list[str], spellings: dict[str, str]) -> dict[str, str]:

@@ -6,14 +6,22 @@ Each line is a record of its `measurement`, tags, fields and any `time`. Many ar
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, compress, count
+from itertools import chain, count
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamclust_connectors.batch import BadRecord, RejectReason, plain_name
-from streamclust_connectors.messages.pivot import Cells, Indices, past_limits, pivot
+from streamclust_connectors.batch import (
+    MAX_FIELDS,
+    MAX_NAME_CHARS,
+    NAME_TOO_LONG,
+    TOO_MANY_FIELDS,
+    BadRecord,
+    RejectReason,
+    plain_name,
+)
+from streamclust_connectors.messages.pivot import Cells, Indices, pivot
 from streamclust_connectors.messages.records import check_utf8
 
 # Enough of a line to tell it from prose, from Arrow, and from JSON, which may follow a time.
@@ -60,9 +68,9 @@ def decode_lines(
         return [], faults
     places = np.delete(np.arange(len(contents)), list(faults))
     cells, numbers, texts = _split(lines)
-    too_large = past_limits(cells)
+    is_long = np.array([len(name) > MAX_NAME_CHARS for name in cells.names])
     is_wanted = np.ones(len(lines), np.bool_)
-    is_wanted[list(too_large)] = False
+    is_wanted[cells.rows[is_long[cells.codes]]] = False
 
     def make_column(name: str, chosen: Indices) -> pl.Series:
         is_absent, values = chosen < 0, numbers[chosen]
@@ -70,7 +78,7 @@ def decode_lines(
             return pl.Series(name, [texts[cell] for cell in chosen.tolist()], pl.String)
         return pl.Series(name, values, nan_to_null=bool(is_absent.any()))
 
-    faults |= {places.item(row): bad for row, bad in too_large.items()}
+    faults |= dict.fromkeys(places[~is_wanted].tolist(), BadRecord(*NAME_TOO_LONG))
     return pivot(cells, is_wanted, make_column), faults
 
 
@@ -84,7 +92,16 @@ def _checked(contents: Sequence[bytes]) -> tuple[list[str], dict[int, BadRecord]
     lines = block.split("\n")
     is_sound = pl.Series(lines).str.contains(_LINE).to_numpy()
     faults = {place: _fault_of(contents[place]) for place in np.flatnonzero(~is_sound).tolist()}
-    return list(compress(lines, is_sound)) if faults else lines, faults
+    for place, line in enumerate(lines):
+        if len(line) > MAX_FIELDS and is_sound[place] and _count_fields(line) > MAX_FIELDS:
+            faults[place] = BadRecord(*TOO_MANY_FIELDS)
+    return [line for place, line in enumerate(lines) if place not in faults], faults
+
+
+def _count_fields(line: str) -> int:
+    series, _, rest = line.partition(" ")
+    fields, *time = _QUOTED_FIELD.sub("=", rest).lstrip(" ").split(" ", 1)
+    return 1 + series.count(",") + fields.count("=") + len(time)
 
 
 def _fault_of(line: bytes) -> BadRecord:

@@ -8,11 +8,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamclust_connectors.batch import (
-    MAX_FIELDS,
-    MAX_NAME_CHARS,
-    NAME_TOO_LONG,
-    TOO_MANY_FIELDS,
-    BadRecord,
     frame_of,
 )
 from streamclust_connectors.messages.records import MAX_SPARSENESS
@@ -28,15 +23,6 @@ class Cells(NamedTuple):
     rows: Indices
     codes: Indices
     names: Sequence[str]
-
-
-def past_limits(cells: Cells) -> dict[int, BadRecord]:
-    """The records whose fields are too many, or have too long a name."""
-    rows, codes, names = cells
-    is_long = np.array([len(name) > MAX_NAME_CHARS for name in names])[codes]
-    faults = dict.fromkeys(rows[is_long].tolist(), BadRecord(*NAME_TOO_LONG))
-    crowded = np.flatnonzero(np.bincount(rows) > MAX_FIELDS).tolist()
-    return faults | dict.fromkeys(crowded, BadRecord(*TOO_MANY_FIELDS))
 
 
 def pivot(

@@ -66,7 +66,7 @@ def test_a_zip_gives_its_one_table_or_the_one_that_is_named(read):
         (zipped({"a.csv": TABLE}, zipfile.ZIP_BZIP2), "other than Deflate"),
         (zipped({"a.zip": zipped({"a.csv": TABLE})}), "packed twice"),
         (zipped({"a.csv": TABLE})[:-30], "damaged or cut short"),
-        (parquet(pl.DataFrame({"x": [[1] * 1025]})), "lists in 'x' make over 1,024"),
+        (parquet(pl.DataFrame({"x": [[1, 2]]})), "'x' holds lists"),
         (parquet(pl.DataFrame({"x": [1]}))[:-9], "not usable Parquet"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -181,16 +181,9 @@ def test_a_gzip_file_is_all_of_its_members(read):
             read(damaged)
 
 
-def test_parquets_lists_bytes_and_times_of_day(read):
-    frame = pl.DataFrame(
-        {
-            "ports": [[80, 443], [22]],
-            "at": pl.Series([[{"x": 1}], None], dtype=pl.Array(pl.Struct({"x": pl.Int8}), 1)),
-            "id": [b"pump", b"\xff\x00"],
-            "clock": [time(3, 4, 5, 250_000), None],
-        }
-    )
+def test_parquets_bytes_and_times_of_day(read):
+    frame = pl.DataFrame({"id": [b"pump", b"\xff\x00"], "clock": [time(3, 4, 5, 250_000), None]})
     assert read(parquet(frame)).records == [
-        {"ports.0": 80, "ports.1": 443, "at.0.x": 1, "id": "pump", "clock": "03:04:05.250"},
-        {"ports.0": 22, "ports.1": None, "at.0.x": None, "id": "0xff00", "clock": None},
+        {"id": "pump", "clock": "03:04:05.250"},
+        {"id": "0xff00", "clock": None},
     ]
