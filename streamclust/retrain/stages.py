@@ -13,6 +13,7 @@ from streamclust.retrain.cards import ExemplarSketch, ShapeletSketch
 from streamclust.retrain.settings import STAGES
 from streamclust.storage import pack, unpack
 
+_EXEMPLAR_SHARE = 0.2  # at full effort
 _TIMED_WINDOWS = 64
 
 
@@ -74,8 +75,7 @@ def import_estimators() -> None:
 def estimator_for(stage: str, effort: float) -> Any:
     """On one thread, since it is fitted beside the workers and then runs inside them."""
     if stage == "dtw-ap":
-        model = series.DTWAffinityClassifier(n_jobs=1, random_state=0)
-        return model.set_params(keep=model.keep * effort)
+        return series.DTWAffinityClassifier(_EXEMPLAR_SHARE * effort, n_jobs=1, random_state=0)
     if stage == "imhive-cote":
         return series.IMHIVECOTE(effort=effort, n_jobs=1, random_state=0)
     # How often a class is in the sample says nothing of the stream, and the score is balanced.

@@ -177,8 +177,9 @@ def test_a_model_is_published_even_if_it_cannot_be_sketched(monkeypatch):
     assert (outcomes(ended)["sketches"], ended.winner.card.shapelets) == ("crashed", [])
 
 
-def test_a_budget_that_no_stage_meets_is_given_as_the_reason():
-    ended = Loop(*TWO, predict_budget=1e-6).round()
+def test_a_budget_that_no_stage_meets_is_given_as_the_reason(monkeypatch):
+    monkeypatch.setattr(stages, "_time", lambda *_: 50.0)
+    ended = Loop(*TWO, predict_budget=40).round()
     assert (ended.outcome, "no stage is within a predict_budget" in ended.reason) == ("kept", True)
 
 
