@@ -174,8 +174,10 @@ def check_count(records: int) -> None:
 
 
 def count_byte(content: bytes, character: str) -> int:
-    """Several times as quick as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
+    """Several times as quick as `bytes.count`, in pieces that stay in the CPU's cache."""
+    codes, step = np.frombuffer(content, np.uint8), 1 << 16
+    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 def plain_name(name: str) -> str:

@@ -61,7 +61,7 @@ class ColumnReader:
     def _is_untidy(self, column: pl.Series) -> bool:
         if column.dtype != pl.String:
             return False
-        return column.has_nulls() or column.unique().str.contains(self._more_than_a_word).any()
+        return column.has_nulls() or column.str.contains(self._more_than_a_word).any()
 
     def _values(self, cells: pl.Series) -> pl.Series:
         layout = self._layout

@@ -40,7 +40,7 @@ class Layout:
     split: Callable[[Chunk], Iterator[Row]]
     decimal: str | None = None
     quote: str | None = '"'
-    marks: Sequence[str] = ()  # text whose meaning only `split` knows
+    marks: str = ""  # characters whose meaning only `split` knows
     missing: Sequence[str] = MISSING
     numeric: Sequence[int] = ()  # the columns known to hold numbers
     is_declared: bool = False  # the file itself says which those are

@@ -95,7 +95,7 @@ class TableReader:
                 decimal_comma=self._columns.decimal == ","
                 and (self._layout.separator != "," or bool(quote)),
                 schema={name: pl.Float64 if name in numeric else pl.String for name in self._names},
-            ).rechunk()
+            ).rechunk()  # here, since a replay reads in a thread of its own
         except pl.exceptions.PolarsError:
             return None
 

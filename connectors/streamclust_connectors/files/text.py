@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from streamclust_connectors.batch import MAX_MESSAGE_BYTES, count_byte
+from streamclust_connectors.batch import MAX_MESSAGE_BYTES
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.content import Content, open_content
 from streamclust_connectors.files.options import TableOptions
@@ -72,7 +72,7 @@ def chunks_of(content: Content, encoding: str | None) -> Iterator[Chunk]:
             yield Chunk(line, text if text.endswith("\n") else text + "\n", is_last=True)
         elif end := text.rfind("\n") + 1:
             yield Chunk(line, text[:end], is_last=False)
-            line, text = line + count_byte(text.encode(errors="surrogatepass"), "\n"), text[end:]
+            line, text = line + text.count("\n"), text[end:]
         unfinished = text
 
 

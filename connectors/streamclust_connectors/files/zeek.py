@@ -40,7 +40,7 @@ def zeek_layout(name: str, head: Chunk) -> Layout:
         partial(_split_rows, name=name, separator=separator, fields=fields),
         decimal=".",
         quote=None,
-        marks=["\n#"],
+        marks="#",
         missing=declared.get("#unset_field", ["-"]) + declared.get("#empty_field", ["(empty)"]),
         numeric=[place for place, kind in enumerate(types) if kind in _NUMERIC],
         is_declared=True,
