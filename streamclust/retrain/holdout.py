@@ -28,7 +28,6 @@ class Holdout:
     earlier: Flags
     later: Flags
     waiting: dict[str, int]  # the other classes, and how many windows each has
-    is_live_failing: bool  # whether the model in service misnamed several later windows
 
     @classmethod
     def of(cls, windows: Windows, labelling: Labelling, live: Card | None = None) -> Self:
@@ -49,8 +48,7 @@ class Holdout:
             else:
                 waiting[name] = len(group)
         classes, sources = labelling.classes[ready], labelling.sources[ready]
-        parts = windows[ready], classes, sources, earlier[ready], later[ready]
-        return cls(*parts, waiting, bool(np.sum(is_mistaken & later & ready) >= _MIN_LATER))
+        return cls(windows[ready], classes, sources, earlier[ready], later[ready], waiting)
 
     @property
     def counts(self) -> dict[str, int]:

@@ -9,7 +9,6 @@ from streamclust.retrain.labels import Source
 from streamclust.retrain.sample import places_by_class
 
 MARGIN = 0.005  # of balanced accuracy, by which a challenger must win
-_ROUNDING = 1e-9
 # A class is given up if less than this share of its recall is left.
 _LEAST_RECALL_KEPT = 1 / 2
 
@@ -31,12 +30,10 @@ def rival_recalls(card: Card, holdout: Holdout, predicted: Texts) -> dict[str, f
 
 
 def score_to_beat(rival_score: float | None, holdout: Holdout) -> float:
-    chance = 1 / len(holdout.counts)
-    if holdout.is_of_states:  # Nobody asked for these classes, so they must be clear.
-        return max(rival_score or 0, (chance + 1) / 2) + MARGIN
-    if holdout.is_live_failing and rival_score is not None:
-        return rival_score - _ROUNDING  # It loses a tie, as the refit will learn what it missed.
-    return max(rival_score or 0, chance) + MARGIN
+    least = 1 / len(holdout.counts)  # chance
+    if holdout.is_of_states:
+        least = (least + 1) / 2  # Nobody asked for these classes, so they must be clear.
+    return max(rival_score or 0, least) + MARGIN
 
 
 def unlearnable(card: Card, holdout: Holdout, background: str) -> list[str]:

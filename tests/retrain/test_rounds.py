@@ -240,10 +240,9 @@ def test_a_change_is_learnt_before_it_has_outlasted_the_windows_set_aside():
     assert (card.confusion["ok"], card.rival_score) == ({"ok": 8}, 0.5)
 
 
-@pytest.mark.parametrize(("mistakes", "outcome"), [(2, Outcome.KEPT), (3, Outcome.PROMOTED)])
-def test_a_tie_goes_to_the_challenger_only_if_the_model_in_service_is_failing(mistakes, outcome):
+def test_a_tie_goes_to_the_model_in_service():
     loop = Loop(("ok", 0, 200), ("leak", 5, 200))
     loop.round()
-    ended = loop.see(("ok", 7, mistakes), called="leak").round()
+    ended = loop.see(("ok", 7, 3), called="leak").round()
     assert ended.stages[0].score == ended.stages[2].score < 1
-    assert ended.outcome == outcome
+    assert ended.outcome == Outcome.KEPT
