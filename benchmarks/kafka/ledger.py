@@ -26,7 +26,9 @@ class Ledger:
         self._owed = 0
         self._lock = threading.Lock()
         self._stopping = threading.Event()
-        self._producer = broker.producer(**{"reconnect.backoff.max.ms": 500})
+        # By default the load itself would wait a minute for a silent broker.
+        impatient = {"reconnect.backoff.max.ms": 500, "socket.timeout.ms": 10_000}
+        self._producer = broker.producer(**impatient)
         self._send(itertools.islice(self._records, 1000))
         self._thread = threading.Thread(target=self._keep_sending, daemon=True)
         self._thread.start()
