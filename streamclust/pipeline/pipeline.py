@@ -107,20 +107,14 @@ class Pipeline:
         """Whether all learning is frozen."""
         return (self.keyed or self.model).frozen
 
-    def cut_windows(
-        self,
-        results: Results,
-        keys: Sequence[bytes | None] | None = None,
-        arrivals: Floats | None = None,
-    ) -> Cut:
+    def cut_windows(self, results: Results, arrivals: Floats | None = None) -> Cut:
         """Add the records to their keys' windows, once their cluster ids are final.
 
-        `keys` and `arrivals` have the Kafka key and time of each message.
+        `arrivals` has the Kafka time of each message.
         """
         assert self.windower
-        batch = results.batch
-        names = self._keys(batch, keys).fill_null("").to_list()
-        times = None if arrivals is None else arrivals[batch.position]
+        names = results.record_keys().fill_null("").to_list()
+        times = None if arrivals is None else arrivals[results.batch.position]
         return self.windower.cut(results, self.roles, names, times)
 
     @property
@@ -132,10 +126,6 @@ class Pipeline:
     def event_counts(self) -> Mapping[str, int]:
         """Births, merges and retirements so far, of all keys together."""
         return (self.keyed or self.model).event_counts
-
-    def record_keys(self, batch: Batch) -> pl.Series:
-        """The value of each record's key field, as text; null where it has none."""
-        return pl.concat([pl.Series(dtype=pl.String), *map(self.roles.keys, batch.frames)])
 
     def flush(self) -> list[str]:
         """Save to the store each key's model that has changed, and return those keys."""
@@ -189,8 +179,9 @@ class Pipeline:
         return IBFsART(max_clusters=self.settings.max_clusters, novel_rate=self.settings.novel_rate)
 
     def _keys(self, batch: Batch, message_keys: Sequence[bytes | None] | None) -> pl.Series:
+        """Each record's key field, or else its Kafka key, as text; null where it has none."""
         if self.settings.key or message_keys is None:
-            return self.record_keys(batch)
+            return pl.concat([pl.Series(dtype=pl.String), *map(self.roles.keys, batch.frames)])
         texts = [key.decode(errors="backslashreplace") if key else None for key in message_keys]
         return pl.Series(texts, dtype=pl.String)[batch.position]
 

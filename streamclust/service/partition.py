@@ -89,7 +89,7 @@ class Partition:
         """Once the results have their final ids. The caller classifies the windows."""
         assert self.results is not None
         arrivals = np.array(self._answered.times or (), float) / 1000
-        self._cut = self.pipeline.cut_windows(self.results, self._answered.keys, arrivals)
+        self._cut = self.pipeline.cut_windows(self.results, arrivals)
         windows, share = self._cut.windows, len(arrivals) / max(len(self.results), 1)
         spare = spare_time(self._store.settings.client, share, windows.form.hop)
         self._cut.windows = replace(windows, spare=spare)

@@ -26,8 +26,8 @@ class Stream:
         size = size or len(records)
         for start in range(0, len(records), size):
             messages = [json.dumps(record).encode() for record in records[start : start + size]]
-            results = self.pipeline.process(MessageDecoder(["key"]).decode(messages))
-            cut = self.pipeline.cut_windows(results, keys, arrivals)
+            results = self.pipeline.process(MessageDecoder(["key"]).decode(messages), keys)
+            cut = self.pipeline.cut_windows(results, arrivals)
             names = texts([f"{last:.0f}" for last in cut.windows.last])
             verdicts = Verdicts(names, np.full(len(names), 0.5), np.full(len(names), 7))
             results.verdicts = self.pipeline.windower.name(cut, verdicts)
