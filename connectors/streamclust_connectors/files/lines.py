@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
-from streamclust_connectors.batch import MAX_MESSAGE_BYTES, Batch, Source
+from streamclust_connectors.batch import MAX_MESSAGE_BYTES, Batch, Reject, RejectReason, Source
 from streamclust_connectors.errors import InputError
 from streamclust_connectors.files.text import Chunk, growing
 from streamclust_connectors.messages import MessageDecoder, influx, senml
 
+_LINE_PROTOCOL = "InfluxDB line protocol"
 _JSON_LINE = re.compile(r'\s*(\d{9,19},|\[\s*)?\{\s*"')
 _DRAFT_SENML = re.compile(r'"e"\s*:\s*\[\s*\{')
 # An array that its first line does not close.
@@ -25,7 +26,7 @@ def line_format(start: str) -> str | None:
         is_senml = _DRAFT_SENML.search(line) or senml.START.match(_as_bytes(line))
         return "SenML" if is_senml else "JSON Lines"
     is_influx = any(influx.is_line(_as_bytes(line)) for line in lines)
-    return "InfluxDB line protocol" if is_influx else None
+    return _LINE_PROTOCOL if is_influx else None
 
 
 def is_document(head: str) -> bool:
@@ -42,7 +43,17 @@ def read_lines(
         if min(lines, default=b"") < b"$":  # as a blank line or a comment sorts
             places = np.flatnonzero([line.lstrip()[:1] not in (b"", b"#") for line in lines])
             lines = [lines[place] for place in places.tolist()]
-        yield decoder.decode(lines).placed_at(chunk.first_line + places, source)
+        batch = decoder.decode(lines)
+        if description == _LINE_PROTOCOL:
+            batch.rejects = list(map(_as_bad_line, batch.rejects))
+        yield batch.placed_at(chunk.first_line + places, source)
+
+
+def _as_bad_line(reject: Reject) -> Reject:
+    """A line that looks like nothing is tried as JSON, which would mislead in this file."""
+    if reject.reason != RejectReason.NOT_JSON:
+        return reject
+    return reject._replace(reason=RejectReason.BAD_LINE_PROTOCOL, detail=influx.FAULT)
 
 
 def read_document(name: str, chunks: Iterator[Chunk], text_fields: Collection[str]) -> Batch:

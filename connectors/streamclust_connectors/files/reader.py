@@ -24,6 +24,7 @@ _OTHER_FORMATS = {
     r'\{"[^"]*": ?\{"0":[^{}]{1,80}"1":[^\n]*\n?\Z': 'JSON by column: save with orient="records"',
     r'([^\[{"\n]*\n){1,5}\s*(\[\s*\{|\{ *\n)\s*"': "JSON below other text: delete that text",
     r"<[?!a-zA-Z][^\n]*>\s*(<|\n)": "XML or HTML, not a table of records",
+    r"> [^ \n]+ [^ =\n]+=": "the output of `telegraf --test`: take the `> ` off each line",
     r"version https://git-lfs": "a Git LFS pointer: fetch the file itself with git lfs pull",
 }
 _SNIFFED_CHARS = 1 << 16

@@ -44,7 +44,7 @@ _FIELD = rf"{_NAME}=({_TEXT}|{_NUMBER}|{'|'.join(_BOOLEANS)})"
 _LINE = rf"^[^, ]+(,{_NAME}={_NAME})* +{_FIELD}(,{_FIELD})*( +-?[0-9]{{1,19}})?$"
 # What Go's zero time, which Telegraf writes for a reading with none, overflows to in nanoseconds.
 _NO_TIME = "-6795364578871345152"
-_FAULT = (
+FAULT = (
     "it is not a measurement, its fields and a time, with a space between each, or a field is "
     "neither a number, a boolean nor quoted text"
 )
@@ -109,7 +109,7 @@ def _fault_of(line: bytes) -> BadRecord:
         check_utf8(line)
     except BadRecord as bad:
         return bad
-    return BadRecord(RejectReason.BAD_LINE_PROTOCOL, _FAULT)
+    return BadRecord(RejectReason.BAD_LINE_PROTOCOL, FAULT)
 
 
 def _split(lines: list[str]) -> tuple[Cells, NDArray[np.float64], list[str | None]]:

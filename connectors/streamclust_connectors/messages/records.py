@@ -141,7 +141,14 @@ def _spelt(value: float) -> str | None:
 def encode_records(frame: pl.DataFrame) -> list[bytes]:
     """One JSON object for each row. Decoding them gives the same values again."""
     columns = {column.name: _whole_as_integers(column) for column in frame}
-    return frame_of(columns, frame.height).write_ndjson().encode().splitlines()
+    text = frame_of(columns, frame.height).write_ndjson().encode()
+    if (
+        any(name in frame and frame[name].dtype == pl.String for name in ("n", "bn"))
+        or "bver" in frame
+    ):
+        # An array of these could pass for SenML, unless the first name is spelt with an escape.
+        text = re.sub(rb'(?m)^\{"([a-z])', lambda first: b'{"\\u%04x' % ord(first[1]), text)
+    return text.splitlines()
 
 
 def _whole_as_integers(column: pl.Series) -> pl.Series:

@@ -102,7 +102,12 @@ def _records(readings: list[_Reading]) -> list[Record]:
                     record["time"] = time
         name = reading.n or reading.u or "value"
         if name in record:
-            raise _bad(f"it has the name {name[:40]!r} twice at one time")
+            is_taken = (name == "device" and device) or (
+                name == "time" and time >= _FIRST_ABSOLUTE_TIME
+            )
+            if not is_taken or f"{name}.1" in record:
+                raise _bad(f"it has the name {name[:40]!r} twice at one time")
+            name += ".1"
         record[name] = reading.v
     for record in records.values():
         check_names(record)

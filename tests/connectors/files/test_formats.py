@@ -110,6 +110,17 @@ def test_parquet_gives_what_json_would(read):
     assert (table.source.times, table.source.counters) == (["at"], ["__index_level_0__"])
 
 
+def test_a_stray_line_among_line_protocol_is_not_called_bad_json(read):
+    export = read("# DDL\nCREATE DATABASE plant\n# DML\ncpu,host=a used=1\ncpu,ho")
+    assert export.lines == [4]
+    assert export.skipped == [(2, "bad_line_protocol"), (5, "bad_line_protocol")]
+
+
+def test_telegrafs_test_output_is_not_taken_for_a_table(read):
+    with pytest.raises(InputError, match="telegraf --test"):
+        read("> cpu,host=a used=1.5 1900000000\n> cpu,host=a used=2.5 1900000001\n")
+
+
 def test_a_json_array_may_span_lines(read):
     document = read('[\n  {"x": 1, "y": 2},\n  5,\n  {"x": 3,\n "y": 4}\n]\n')
     assert (document.records, document.lines) == (RECORDS, [1, 3])

@@ -4,9 +4,10 @@ import json
 import random
 import re
 
+import polars as pl
 import pytest
 
-from streamclust_connectors.messages import MessageDecoder
+from streamclust_connectors.messages import MessageDecoder, encode_records
 
 
 def decode(*messages):
@@ -40,6 +41,22 @@ def test_the_older_senml_may_follow_a_time_and_quote_its_numbers():
 
 def test_plain_records_with_short_names_are_not_senml():
     assert decode('[{"n": 1, "v": 2}, {"n": 3, "v": 4}]')[0] == [{"n": 1, "v": 2}, {"n": 3, "v": 4}]
+
+
+@pytest.mark.parametrize("names", [("n", "v", "t"), ("bn", "v", "other")])
+def test_records_that_we_encode_are_never_taken_for_senml(names):
+    records = [dict(zip(names, row, strict=True)) for row in [("a", 1.5, 7), ("b", 2.5, 7)]]
+    array = b"[%b]" % b",".join(encode_records(pl.DataFrame(records)))
+    assert json.loads(array) == records
+    assert decode(array.decode()) == (records, [])
+
+
+def test_a_senml_reading_may_be_called_time_or_device():
+    pack = '[{"bn":"a","bt":1.9e9,"n":"time","v":1},{"n":"device","vs":"fan"}]'
+    expected = {"device": "a", "time": 1.9e9, "time.1": 1, "device.1": "fan"}
+    assert decode(pack) == ([expected], [])
+    assert decode(pack[:-1] + ',{"n":"time","v":2}]') == ([], [(0, "bad_senml")])
+    assert decode('[{"n":"time","v":1},{"n":"time","v":2}]') == ([], [(0, "bad_senml")])
 
 
 def test_senml_readings_come_in_order_of_time_and_a_relative_time_is_not_a_date():
