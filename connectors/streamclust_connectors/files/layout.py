@@ -21,6 +21,7 @@ from streamclust_connectors.files.kdd import kdd_names
 from streamclust_connectors.files.options import TableOptions
 from streamclust_connectors.files.rows import Row, split_rows
 from streamclust_connectors.files.text import UNDECODED, Chunk
+from streamclust_connectors.messages.names import is_pattern
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 SAMPLE_LINES = 120
@@ -102,6 +103,8 @@ def check_columns(file: str, names: Sequence[str]) -> None:
     """Raise InputError if a table's column names cannot be used."""
     if any(map(UNDECODED.search, names)):
         raise InputError(f"{file}: its column names are not UTF-8: pass --encoding, such as cp1252")
+    for name in filter(is_pattern, names):
+        raise InputError(f"{file}: rename the column {name[:40]!r}, which has ^ and $ around it")
     try:
         check_names(names)
     except BadRecord as bad:

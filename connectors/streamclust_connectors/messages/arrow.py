@@ -17,6 +17,7 @@ from streamclust_connectors.batch import (
     frame_of,
     plain_name,
 )
+from streamclust_connectors.messages.names import without_patterns
 
 _FILE = b"ARROW1\0\0"
 _CONTINUATION = b"\xff\xff\xff\xff"
@@ -59,7 +60,7 @@ def decode_arrow(message: bytes, text_fields: Collection[str]) -> pl.DataFrame:
             for field in fields:
                 if field.n_fields:
                     raise ValueError(f"the column {field.name!r} is nested: flatten it")
-            table = pl.DataFrame(batches.read_all())
+            table = without_patterns(pl.DataFrame(batches.read_all()))
         _check_unpacked_size(sum(map(text_size, table)))
         return frame_of({c.name: plain_column(c, text_fields) for c in table}, table.height)
     except _FAULTS as error:

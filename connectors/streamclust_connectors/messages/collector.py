@@ -9,6 +9,7 @@ import polars as pl
 from streamclust_connectors.batch import ALONE, Batch, Reject
 from streamclust_connectors.messages.influx import decode_lines
 from streamclust_connectors.messages.merging import in_order
+from streamclust_connectors.messages.names import without_patterns
 from streamclust_connectors.messages.pivot import Indices
 from streamclust_connectors.messages.records import Record, to_frames
 from streamclust_connectors.messages.shape import Columns, Shape, fit_shape
@@ -88,7 +89,7 @@ class Collector:
         return Batch(in_order(self._frames, order), position[order], part[order], rejects)
 
     def _keep(self, frames: list[pl.DataFrame], places: Indices) -> None:
-        self._frames += frames
+        self._frames += map(without_patterns, frames)
         self._places.append(places)
 
     def _finish_lines(self) -> None:

@@ -18,7 +18,7 @@ KDD_ROW = "0,tcp,http,SF," + ",".join(["1"] * 37)
         ("red,big\nblue,small\nred,small\n", ["1", "2"], 3),
         ("x,X,x\n1,2,3\n", ["x", "X.1", "x.2"], 1),
         ('"two\nlines",y\n1,2\n', ["two\nlines", "y"], 1),
-        ("*,^a$\n1,2\n", ["*", "^a$"], 1),
+        ("*,^a\n1,2\n", ["*", "^a"], 1),
         ("id,x,\n1,5,7\n2,6,8\n", ["id", "x", "column 3"], 2),
         ("x,y\n", ["x", "y"], 0),
         ("x,y,z\n1,2,\n3,4,\n", ["x", "y", "z"], 2),
@@ -81,3 +81,8 @@ def test_another_table_of_that_width_does_not(read):
 def test_too_many_columns_are_refused(read):
     with pytest.raises(InputError, match="more than 1,024 fields"):
         read(",".join(["1"] * 1025))
+
+
+def test_a_column_named_like_a_regular_expression_is_refused_by_name(read):
+    with pytest.raises(InputError, match=r"rename the column '\^a\$'"):
+        read("^a$,b\nred,2\nblue,3\n")
