@@ -53,11 +53,15 @@ def replace_state(store: StateStore, saved: Snapshot | None, start: Start) -> di
         part = parts.get(str(number), {})
         pipeline = _unpack(part["pipeline"] if part else seed, store.settings, models)
         saved_offset = part.get("offset") if is_own_backup else None
-        offset = _choose_offset(store, number, start, saved_offset)
-        plans.append((Checkpoint(store.origin, offset, pipeline), models))
+        _choose_offset(store, number, start, saved_offset)  # any refusal comes before any change
+        plans.append((pipeline, models, saved_offset))
 
-    for number, (checkpoint, models) in enumerate(plans):
+    offsets = {}
+    for number, (pipeline, models, saved_offset) in enumerate(plans):
         with closing(store.fence(number)) as writer:
+            # Until the fence, a commit could still be on its way, and would be answered again.
+            offsets[number] = _choose_offset(store, number, start, saved_offset)
+            checkpoint = Checkpoint(store.origin, offsets[number], pipeline)
             stale_keys = _keys_in(store.journal, number)
             closings = _closings(store, number, checkpoint.pipeline)
             writer.begin()
@@ -75,7 +79,7 @@ def replace_state(store: StateStore, saved: Snapshot | None, start: Start) -> di
             writer.flush()
             writer.send_offset(topics.input, number, checkpoint.offset)
             writer.commit()
-    return {number: checkpoint.offset for number, (checkpoint, _) in enumerate(plans)}
+    return offsets
 
 
 def _backed_up_partitions(saved: Snapshot | None, count: int) -> dict[str, Snapshot]:

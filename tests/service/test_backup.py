@@ -39,6 +39,20 @@ def test_an_old_backup_repeats_no_result_unless_asked_to(service):
     assert replace(service, backup, "current") == {0: 200}
 
 
+def test_a_commit_that_lands_just_before_the_fence_is_not_answered_again(service, monkeypatch):
+    service.create()
+    service.process(readings(100))
+    with open_store(service.settings()) as store:
+        fence = store.fence
+
+        def fence_late(number):
+            service.process(readings(100))
+            return fence(number)
+
+        monkeypatch.setattr(store, "fence", fence_late)
+        assert replace_state(store, None, "current") == {0: 200}
+
+
 def test_a_backup_of_several_partitions_goes_back_as_it_was(service):
     service.create(3)
     service.process(readings(3000))
