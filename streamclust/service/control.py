@@ -17,7 +17,7 @@ from streamclust.pipeline.rings import MAX_KEY_BYTES
 from streamclust.service.journal import Journal
 from streamclust.service.link import send_now
 from streamclust.service.store import StateStore
-from streamclust_connectors.kafka.interface import Messages
+from streamclust_connectors.kafka.interface import UNREADABLE, Messages
 
 IDS = b"ids"
 
@@ -82,6 +82,8 @@ def take_orders(messages: Messages, controls: Controls, on_fault: Callable[[str]
     """Whatever a message holds, it is obeyed or passed over."""
     for offset, key, value in zip(*messages[:3], strict=True):
         try:
+            if value is UNREADABLE:
+                raise ValueError("a header's name, in it or earlier in its batch, is not UTF-8")
             if order := decode_order(key, value):
                 controls.take(order)
         except (ValueError, RecursionError) as error:  # the second is from deeply nested JSON

@@ -3,7 +3,7 @@ import pytest
 from benchmarks.rig.traffic import POISON
 from streamclust.pipeline.controls import Controls, Order
 from streamclust.service.control import take_orders
-from streamclust_connectors.kafka.interface import Messages
+from streamclust_connectors.kafka.interface import UNREADABLE, Messages
 
 
 @pytest.mark.parametrize("kind", sorted(POISON.keys() - {"null"}))
@@ -14,3 +14,9 @@ def test_poison_is_passed_over_and_the_next_order_is_obeyed(key, kind):
     take_orders(messages, controls, faults.append)
     assert [fault.split(":")[0] for fault in faults] == ["offset 7"]
     assert list(controls.orders()) == [Order("name", None, 2, "idle")]
+
+
+def test_an_order_that_the_client_cannot_read_is_not_passed_over_in_silence():
+    faults = []
+    take_orders(Messages([7], [None], [UNREADABLE]), Controls(), faults.append)
+    assert [fault.split(":")[0] for fault in faults] == ["offset 7"]

@@ -2,10 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from kafka import (
@@ -142,16 +141,17 @@ class _Reader:
     def _pass_unreadable(self, limit: int) -> dict[int, Messages]:
         """The error names no partition or offset, and the consumer that raised it is spent."""
         starts = {place: self.position(place.partition) for place in self._consumer.assignment()}
-        self.close()
-        self._consumer, found = self._make_consumer(), {}
+        spent, self._consumer = self._consumer, self._make_consumer()
+        _close_consumer(spent)
+        found = {}
         for place, start in starts.items():
             # A batch at a time, so that markers and aborted messages are passed before it fails.
             prober = self._make_consumer(max_partition_fetch_bytes=1)
             try:
-                offsets = list(islice(_unreadable_offsets(prober, place, start), limit))
+                offsets, reached = _probe(prober, place, start, limit)
             finally:
                 _close_consumer(prober)
-            self.start(place.partition, offsets[-1] + 1 if offsets else start)
+            self.start(place.partition, reached)
             if count := len(offsets):
                 times = [0] * count if self._timed else None
                 found[place.partition] = Messages(
@@ -170,18 +170,25 @@ def _poll(consumer: Any, timeout: float, limit: int) -> Any:
         return None
 
 
-def _unreadable_offsets(consumer: Any, place: Any, start: int) -> Iterator[int]:
-    """Those that come next, or as many as are found in a few seconds."""
+def _probe(consumer: Any, place: Any, position: int, limit: int) -> tuple[list[int], int]:
+    """The unreadable offsets that come next, and where to read on.
+
+    It stops after a few seconds, which may all go on aborted messages. Those must stay passed.
+    """
     consumer.assign([place])
-    consumer.seek(place, start)
+    consumer.seek(place, position)
     end = consumer.end_offsets([place], DEADLINE * 1000)[place]
+    offsets: list[int] = []
     deadline = time.monotonic() + _PROBE_SECONDS
-    while consumer.position(place, timeout_ms=0) < end and time.monotonic() < deadline:
+    while position < end and len(offsets) < limit and time.monotonic() < deadline:
         if polled := _poll(consumer, 0.1, 1):
-            return
+            return offsets, polled[place][0].offset
+        position = consumer.position(place, timeout_ms=0)
         if polled is None:
-            yield (offset := consumer.position(place, timeout_ms=0))
-            consumer.seek(place, offset + 1)
+            offsets.append(position)
+            position += 1
+            consumer.seek(place, position)
+    return offsets, position
 
 
 class _Writer:

@@ -4,10 +4,10 @@ import threading
 from contextlib import closing, suppress
 
 import pytest
-from kafka import KafkaProducer
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from benchmarks.rig.local import wait_until
-from streamclust_connectors.kafka import interface
+from streamclust_connectors.kafka import interface, kafka_python
 from streamclust_connectors.kafka.admin import Admin, Span
 from streamclust_connectors.kafka.connection import Connection
 from streamclust_connectors.kafka.interface import (
@@ -129,6 +129,22 @@ def test_a_member_fetches_nothing_and_so_meets_no_unreadable_header(broker, kafk
     with closing(kafka.member(topic, session_timeout=60)) as member:
         wait_until(member.poll, "the partitions")
         assert member.poll() == {0, 1}
+
+
+def test_a_probe_that_meets_only_aborted_messages_moves_past_them(broker, topic, monkeypatch):
+    monkeypatch.setattr(kafka_python, "_PROBE_SECONDS", 120)
+    broker.create(topic)
+    with KafkaProducer(bootstrap_servers=broker.address, transactional_id=topic) as producer:
+        producer.init_transactions()
+        producer.begin_transaction()
+        producer.send(topic, b"{}", headers=[(NotUtf8(), b"")], partition=0).get(60)
+        producer.abort_transaction()
+    settings = {"isolation_level": "read_committed", "max_partition_fetch_bytes": 1}
+    with closing(KafkaConsumer(bootstrap_servers=broker.address, **settings)) as prober:
+        place = TopicPartition(topic, 0)
+        wait_until(lambda: prober.end_offsets([place]) == {place: 2}, "the marker")
+
+        assert kafka_python._probe(prober, place, 0, 10) == ([], 2)
 
 
 def test_a_session_timeout_that_the_broker_refuses_is_no_passing_trouble(kafka, topic):
