@@ -122,6 +122,7 @@ class World:
         said = streamclust(
             "models", "publish", self.classifier, "--topic", self.windowed, *channels
         )
+        self.broker.settle()
         return re.match(r"model (\d+)", said)[1]
 
     def serve(self, arguments):
@@ -143,6 +144,7 @@ class World:
 
                 wait_until(has_answered, "every result", PATIENCE)
             assert process.stop() == 0, process.log
+        self.broker.settle()
 
     def topic_for(self, name, given):
         match name.split():
@@ -150,6 +152,7 @@ class World:
                 return f"t{secrets.token_hex(6)}"
             case ["state", "reset"]:
                 streamclust("state", "import", self.model(), "--topic", topic := self.fed())
+                self.broker.settle()
                 return topic
             case ["clusters", _] | ["state", "export"]:
                 return self.model_per_key if given.get("of") else self.one_model
