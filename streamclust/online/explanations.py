@@ -34,23 +34,22 @@ def explain(
     ranked = np.full((len(rows), most), _NO_MORE)
     novel = verdicts["novel"].copy()
     _rank(evidence, known.ranges, clusters, novel, fields.places, fields.is_text, ranked)
-    owners, places = np.nonzero(ranked != _NO_MORE)
-    columns = ranked[owners, places]
-    values = evidence[owners, 0, columns].tolist()
+    numbers = evidence[np.arange(len(rows))[:, None], 0, ranked]
 
-    why: dict[int, list[Reason]] = {row: [] for row in rows.tolist()}
-    # In a fault most records give the same few reasons, which differ only in their values.
-    alike: dict[int, tuple[FieldName, bool, Usual]] = {}
-    pairs = clusters[owners] * len(fields.columns) + columns
-    for row, pair, value in zip(rows[owners].tolist(), pairs.tolist(), values, strict=True):
-        if pair not in alike:
-            cluster, column = divmod(pair, len(fields.columns))
+    usual: dict[tuple[int, int], Usual] = {}
+    why: dict[int, list[Reason]] = {}
+    found = zip(rows.tolist(), clusters.tolist(), ranked.tolist(), numbers.tolist(), strict=True)
+    for row, cluster, columns, values in found:
+        why[row] = reasons = []
+        for column, value in zip(columns, values, strict=True):
+            if column == _NO_MORE:
+                break
             field, text = fields.columns[column]
-            alike[pair] = field, text is not None, usual_in(known.ranges[cluster], column, fields)
-        field, is_text, usual = alike[pair]
-        if is_text or not -LARGEST < value < LARGEST:
-            value = value_at(row, field)
-        why[row].append({"field": field, "value": value, "usual": usual.copy()})
+            if text is not None or abs(value) >= LARGEST:
+                value = value_at(row, field)
+            if (cluster, column) not in usual:
+                usual[cluster, column] = usual_in(known.ranges[cluster], column, fields)
+            reasons.append({"field": field, "value": value, "usual": usual[cluster, column].copy()})
     return why
 
 
