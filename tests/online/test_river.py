@@ -1,5 +1,6 @@
 import doctest
 import functools
+import random
 
 import numpy as np
 import pytest
@@ -32,6 +33,7 @@ def test_rivers_estimator_checks(model):
 
 @pytest.mark.parametrize("check", DATA_CHECKS, ids=lambda check: check.__name__)
 def test_rivers_data_checks(check):
+    random.seed(0)  # river drops and shuffles fields with the global generator
     check(IBFsART(), iter(segments()))
 
 
