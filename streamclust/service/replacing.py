@@ -53,17 +53,19 @@ def replace_state(store: StateStore, saved: Snapshot | None, start: Start) -> di
         part = parts.get(str(number), {})
         pipeline = _unpack(part["pipeline"] if part else seed, store.settings, models)
         saved_offset = part.get("offset") if is_own_backup else None
-        _choose_offset(store, number, start, saved_offset)  # any refusal comes before any change
+        # Any refusal comes before any change.
+        _choose_offset(store, number, _sound_checkpoint(store, number), start, saved_offset)
         plans.append((pipeline, models, saved_offset))
 
     offsets = {}
     for number, (pipeline, models, saved_offset) in enumerate(plans):
         with closing(store.fence(number)) as writer:
             # Until the fence, a commit could still be on its way, and would be answered again.
-            offsets[number] = _choose_offset(store, number, start, saved_offset)
+            former = _sound_checkpoint(store, number)
+            offsets[number] = _choose_offset(store, number, former, start, saved_offset)
             checkpoint = Checkpoint(store.origin, offsets[number], pipeline)
             stale_keys = _keys_in(store.journal, number)
-            closings = _closings(store, number, checkpoint.pipeline)
+            closings = _closings(former, checkpoint.pipeline)
             writer.begin()
             send_events(writer, topics.events, closings, number)
             if number == 0:
@@ -102,10 +104,17 @@ def _unpack(
     return Pipeline.restore(saved, filled_in, models).snapshot()
 
 
-def _choose_offset(store: StateStore, number: int, start: Start, saved: int | None) -> int:
-    topic, checkpoint = store.topics.input, None
-    with suppress(StateError):  # damaged state is the usual reason for replacing it
-        checkpoint = store.last_committed(number)
+def _sound_checkpoint(store: StateStore, number: int) -> Checkpoint | None:
+    try:
+        return store.last_committed(number)
+    except StateError:  # damaged state is the usual reason for replacing it
+        return None
+
+
+def _choose_offset(
+    store: StateStore, number: int, checkpoint: Checkpoint | None, start: Start, saved: int | None
+) -> int:
+    topic = store.topics.input
     if checkpoint:
         store.check_origin(checkpoint)
     span = store.admin.span(topic, number, settled=True)
@@ -134,7 +143,7 @@ def _choose_offset(store: StateStore, number: int, start: Start, saved: int | No
     return offset
 
 
-def _closings(store: StateStore, number: int, replacement: Snapshot | None) -> list[Event]:
+def _closings(former: Checkpoint | None, replacement: Snapshot | None) -> list[Event]:
     """Whoever follows the events must not wait for ever on an incident that is being dropped."""
 
     def open_in(pipeline: Snapshot | None) -> dict[str, Event]:
@@ -145,9 +154,9 @@ def _closings(store: StateStore, number: int, replacement: Snapshot | None) -> l
         return {event["incident"]: event for event in incidents.open()}
 
     kept, ending = open_in(replacement), {"kind": "incident_closed", "reason": "reset"}
-    with suppress(StateError, StorageError):
-        if checkpoint := store.last_committed(number):
-            return [e | ending for id, e in open_in(checkpoint.pipeline).items() if id not in kept]
+    with suppress(StorageError):
+        if former:
+            return [e | ending for id, e in open_in(former.pipeline).items() if id not in kept]
     return []
 
 
